@@ -1,0 +1,1 @@
+"""Similis: measure human perception from similarity judgments."""

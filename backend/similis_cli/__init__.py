@@ -1,0 +1,1 @@
+"""The `similis` command: it parses, calls and prints."""

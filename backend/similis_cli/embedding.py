@@ -1,0 +1,5 @@
+"""Commands that fit and score embeddings."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,28 @@
+"""The entry point. Commands import what they need as they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from similis.errors import SimilisError
+from similis_cli import embedding, plates, selection
+from similis_cli.terminal import console
+
+app = typer.Typer(
+    help="Measure human perception: run similarity studies, fit embeddings, choose trials.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(embedding.app)
+app.add_typer(selection.app)
+app.add_typer(plates.app, name="plates")
+
+
+def main() -> None:
+    """Run a command, and turn a fault that the user can mend into one message."""
+    try:
+        app()
+    except (SimilisError, OSError) as error:
+        console.print(f"Error: {error}", style="red")
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""Commands for Ishihara-style plates."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that choose trials and forecast their worth."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The Django server: studies, participation, rounds, the REST API and the dashboard."""
