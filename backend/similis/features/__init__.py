@@ -1,0 +1,1 @@
+"""Image features, which give an embedding its prior."""

@@ -1,0 +1,54 @@
+"""Named arrays in `.npz` files, without pickles."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from similis.errors import SimilisError
+
+File = str | os.PathLike[str] | IO[bytes]
+"""A path, or a file opened in binary mode."""
+
+
+def write_arrays(file: File, arrays: Mapping[str, ArrayLike]) -> None:
+    """Write under exactly the name given. A failed write leaves an older file as it was."""
+    named: dict[str, Any] = dict(arrays)
+    if not isinstance(file, str | os.PathLike):
+        np.savez(file, allow_pickle=False, **named)
+        return
+    path = Path(file)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as stream:
+            write_arrays(stream, named)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_arrays(file: File, kind: str, required: Collection[str]) -> dict[str, NDArray[Any]]:
+    """Read every array of a file, which messages call a `kind` file."""
+    name = os.fspath(file) if isinstance(file, str | os.PathLike) else "This"
+    try:
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise SimilisError(
+            f"{name} is not a {kind} file: expected an intact .npz of plain arrays ({error})."
+        ) from error
+    if missing := [key for key in required if key not in arrays]:
+        raise SimilisError(f"{name} is not a {kind} file: it lacks {', '.join(missing)}.")
+    return arrays
+
+
+def names_from(array: NDArray[Any]) -> tuple[str, ...]:
+    """Stimulus names as text, whether they were saved as text, bytes or numbers."""
+    text = np.strings.decode(array, "utf-8") if array.dtype.kind == "S" else array.astype(str)
+    return tuple(text.ravel().tolist())

@@ -1,0 +1,166 @@
+"""Trials and judgments as arrays of stimulus indexes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from similis.errors import SimilisError
+from similis.judgments.archive import File, names_from, read_arrays, write_arrays
+
+MAX_REFERENCES = 8
+PAD = -1
+"""Fills the unused end of a row of references or choices, and marks an unknown session."""
+
+Rows = slice | NDArray[np.integer[Any]] | NDArray[np.bool_]
+
+_COLUMNS = ("query", "references", "choices", "weight", "session")
+
+
+def pad_columns(rows: ArrayLike, width: int) -> NDArray[np.int32]:
+    """Widen a 2-D array to `width` columns with `PAD`."""
+    array = np.ascontiguousarray(rows, dtype=np.int32)
+    if array.shape[1] == width:
+        return array
+    return np.pad(array, ((0, 0), (0, width - array.shape[1])), constant_values=PAD)
+
+
+def index_in(names: Sequence[str], stimuli: Sequence[str]) -> NDArray[np.int32]:
+    """The position of each of `names` among `stimuli`, or `PAD` where it is absent."""
+    position = {name: index for index, name in enumerate(stimuli)}
+    return np.array([position.get(name, PAD) for name in names], dtype=np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Unanswered trials: `query` (T,) and `references` (T, 8), padded on the right."""
+
+    query: NDArray[np.int32]
+    references: NDArray[np.int32]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "query", np.ascontiguousarray(self.query, dtype=np.int32))
+        object.__setattr__(self, "references", pad_columns(self.references, MAX_REFERENCES))
+
+    def __len__(self) -> int:
+        return len(self.query)
+
+    def subset(self, rows: Rows) -> Self:
+        """The trials that a slice, an index array or a mask picks."""
+        return replace(self, query=self.query[rows], references=self.references[rows])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """One part after another."""
+        return cls(
+            np.concatenate([part.query for part in parts]),
+            np.concatenate([part.references for part in parts]),
+        )
+
+    def save(self, file: File) -> None:
+        """Write an `.npz` file."""
+        write_arrays(file, {"query": self.query, "references": self.references})
+
+    @classmethod
+    def load(cls, file: File) -> Self:
+        """Read what `save` wrote."""
+        arrays = read_arrays(file, "trials", ("query", "references"))
+        return cls(arrays["query"], arrays["references"])
+
+
+@dataclass(frozen=True, eq=False)
+class Judgments:
+    """Answered trials. Arrays are converted to the types below, and `references` is widened.
+
+    Attributes
+    ----------
+    stimuli
+        The n names that indexes refer to. Some may appear in no judgment.
+    query, references
+        (N,) and (N, 8) indexes into `stimuli`; references in screen order, padded on the right.
+    choices
+        (N, K) positions among the references, best first, padded on the right.
+    weight
+        (N,) multiplier of each judgment's log-likelihood.
+    session
+        (N,) any non-negative number that a session's judgments share, or -1 if unknown.
+    """
+
+    stimuli: tuple[str, ...]
+    query: NDArray[np.int32]
+    references: NDArray[np.int32]
+    choices: NDArray[np.int32]
+    weight: NDArray[np.float32]
+    session: NDArray[np.int32]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stimuli", tuple(self.stimuli))
+        for name in _COLUMNS:
+            dtype = np.float32 if name == "weight" else np.int32
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype=dtype))
+        object.__setattr__(self, "references", pad_columns(self.references, MAX_REFERENCES))
+        # Compiled code indexes with these arrays and checks no bounds.
+        if any(len(getattr(self, name)) != len(self) for name in _COLUMNS):
+            raise SimilisError("The arrays of the judgments differ in length.")
+        for indexes, low, high in (
+            (self.query, 0, len(self.stimuli)),
+            (self.references, PAD, len(self.stimuli)),
+            (self.choices, PAD, MAX_REFERENCES),
+        ):
+            if indexes.size and not low <= indexes.min() <= indexes.max() < high:
+                raise SimilisError("The judgments hold an index that is out of range.")
+
+    def __len__(self) -> int:
+        return len(self.query)
+
+    @property
+    def trials(self) -> Trials:
+        """The trials without their answers."""
+        return Trials(self.query, self.references)
+
+    def subset(self, rows: Rows) -> Self:
+        """The judgments that a slice, an index array or a mask picks, over the same stimuli."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    def over(self, stimuli: Sequence[str]) -> Self:
+        """The same judgments as indexes into `stimuli`, which must name every judged image."""
+        if tuple(stimuli) == self.stimuli:
+            return self
+        index = np.append(index_in(self.stimuli, stimuli), np.int32(PAD))
+        judged = np.zeros(len(index), dtype=bool)
+        judged[self.query] = judged[self.references] = True
+        unknown = np.flatnonzero(judged[:-1] & (index[:-1] == PAD))
+        if unknown.size:
+            raise SimilisError(
+                f"The judgments name {unknown.size:,} stimuli that the model lacks, "
+                f"such as {self.stimuli[unknown[0]]!r}."
+            )
+        return replace(
+            self, stimuli=tuple(stimuli), query=index[self.query], references=index[self.references]
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """One part after another, over all their stimuli in order of first appearance."""
+        stimuli = parts[0].stimuli
+        if any(part.stimuli != stimuli for part in parts):
+            stimuli = tuple(dict.fromkeys(name for part in parts for name in part.stimuli))
+        width = max(part.choices.shape[1] for part in parts)
+        aligned = [
+            replace(part.over(stimuli), choices=pad_columns(part.choices, width)) for part in parts
+        ]
+        columns = (np.concatenate([getattr(part, name) for part in aligned]) for name in _COLUMNS)
+        return cls(stimuli, *columns)
+
+    def save(self, file: File) -> None:
+        """Write an `.npz` file."""
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        write_arrays(file, {"stimulus": np.array(self.stimuli, dtype=str), **columns})
+
+    @classmethod
+    def load(cls, file: File) -> Self:
+        """Read what `save` wrote."""
+        arrays = read_arrays(file, "judgments", ("stimulus", *_COLUMNS))
+        return cls(names_from(arrays["stimulus"]), *(arrays[name] for name in _COLUMNS))
