@@ -1,0 +1,88 @@
+/** @file The participant's side of the REST API. Every call is safe to repeat, and is retried. */
+
+import { persistently } from "./retry.js";
+
+/**
+ * @typedef {{token: string, total: number}} Session
+ * @typedef {{position: number, kind: string}} Trial Each kind adds its own fields.
+ * @typedef {{answered: number, total: number, trials: Trial[]}} Batch
+ * @typedef {{completion_code: string, may_repeat: boolean}} Completion
+ */
+
+/** The server understood a request and said no. The message is fit to show. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {{detail?: string, code?: string}} body
+   */
+  constructor(status, body) {
+    super(body.detail ?? "The server did not accept the request.");
+    this.status = status;
+    this.code = body.code;
+  }
+}
+
+/**
+ * @param {string} slug
+ * @param {object} body
+ * @returns {Promise<Session>}
+ */
+export function startSession(slug, body) {
+  return call("POST", `studies/${slug}/sessions/`, null, body);
+}
+
+/**
+ * @param {Session} session
+ * @returns {Promise<Batch>}
+ */
+export function fetchTrials(session) {
+  return call("GET", "session/trials/", session);
+}
+
+/**
+ * @param {Session} session
+ * @param {number} position
+ * @param {object} answer
+ * @returns {Promise<unknown>}
+ */
+export function sendAnswer(session, position, answer) {
+  return call("PUT", `session/answers/${position}/`, session, answer);
+}
+
+/**
+ * @param {Session} session
+ * @returns {Promise<Completion>}
+ */
+export function finishSession(session) {
+  return call("POST", "session/finish/", session);
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {Session | null} session
+ * @param {object} [body]
+ * @returns {Promise<object>}
+ */
+async function call(method, path, session, body) {
+  const headers = { Accept: "application/json", "Content-Type": "application/json" };
+  if (session) headers.Authorization = `Bearer ${session.token}`;
+  const { status, reply } = await persistently(async (signal) => {
+    const response = await fetch(`/api/v1/${path}`, {
+      method,
+      headers,
+      signal,
+      body: JSON.stringify(body),
+      cache: "no-store",
+      // An answer given just before the tab closes still arrives.
+      keepalive: method === "PUT",
+    });
+    const { status } = response;
+    // A refused start is explained to the person; in mid-session, throttling is waited out.
+    if (status >= 500 || status === 408 || (status === 429 && session)) throw new Error(`${status}`);
+    // A reply that is not JSON comes from a proxy or a Wi-Fi login page: it throws and is retried.
+    return { status, reply: status === 204 ? {} : await response.json() };
+  });
+  if (status >= 400) throw new Refusal(status, reply);
+  return reply;
+}

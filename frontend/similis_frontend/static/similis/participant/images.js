@@ -1,0 +1,46 @@
+/** @file Fetching and decoding a trial's images before it is shown. */
+
+import { kindOf } from "./kinds/index.js";
+import { persistently } from "./retry.js";
+
+/** @type {WeakMap<import("./api.js").Trial, Promise<HTMLImageElement[]>>} */
+const requested = new WeakMap();
+/** @type {Promise<unknown>} */
+let latest = Promise.resolve();
+
+/**
+ * A trial's images, whole and decoded, in the order in which its kind lists them. Trials load one
+ * after another, so that on a slow line later ones do not hold up the one that is needed first.
+ * @param {import("./api.js").Trial} trial
+ * @returns {Promise<HTMLImageElement[]>}
+ */
+export function imagesOf(trial) {
+  if (!requested.has(trial)) {
+    const urls = kindOf(trial).imageUrls(trial);
+    latest = latest.then(() => Promise.all(urls.map(load)));
+    requested.set(trial, latest);
+  }
+  return requested.get(trial);
+}
+
+/**
+ * Uses fetch because an image element cannot be timed out and may accept half a file.
+ * @param {string} url
+ * @returns {Promise<HTMLImageElement>}
+ */
+function load(url) {
+  return persistently(async (signal, failures) => {
+    const response = await fetch(url, { signal, cache: failures ? "reload" : "default" });
+    if (!response.ok) throw new Error(`${response.status}`);
+    const image = new Image();
+    image.alt = "";
+    image.decoding = "sync";
+    image.src = URL.createObjectURL(await response.blob());
+    try {
+      await image.decode();
+    } finally {
+      URL.revokeObjectURL(image.src);
+    }
+    return image;
+  });
+}

@@ -1,0 +1,132 @@
+/** @file A participant's way through a study: consent, practice, trials and the completion code. */
+
+import { fetchTrials, finishSession, Refusal, startSession } from "./api.js";
+import { byId } from "./dom.js";
+import { imagesOf } from "./images.js";
+import { kindOf } from "./kinds/index.js";
+import { Outbox } from "./outbox.js";
+import { ask, showFinished, showMessage, showProgress, watchConnection } from "./screens.js";
+import { Store } from "./storage.js";
+import { answerAll, prefetch, present, waitFor } from "./trials.js";
+
+const CLOSED = "This study is not open";
+
+/** The title of each refusal that we expect, and its button if trying again can help. */
+const REFUSALS = {
+  not_accepting: [CLOSED],
+  already_participated: ["You have already taken part"],
+  consent_changed: ["The consent form has changed", "Read the new form"],
+  throttled: ["Please wait a moment", "Try again"],
+};
+
+const config = JSON.parse(byId("config").textContent);
+const store = new Store(config.slug);
+
+watchConnection();
+visit().catch(explain);
+
+/** @returns {Promise<void>} */
+async function visit() {
+  let session = store.get("session");
+  if (!session && !config.accepting) {
+    await showMessage(CLOSED, "It is not taking new participants now. Thank you for your interest.");
+  }
+  for (;;) {
+    session ??= await join();
+    const completion = await complete(session);
+    const codes = [...new Set([...(store.get("codes") ?? []), completion.completion_code])];
+    store.set("codes", codes);
+    await showFinished(codes, completion.may_repeat && config.accepting);
+    session = null;
+  }
+}
+
+/**
+ * Ask for consent and start a session.
+ * @returns {Promise<import("./api.js").Session>}
+ */
+async function join() {
+  if (!store.get("practised")) imagesOf(config.practice);
+  while ((await ask("consent")) !== "agree") {
+    await showMessage(
+      "You have chosen not to take part",
+      "No session was started. You can close this page.",
+      "Back to the consent form",
+    );
+  }
+  const starting = startSession(config.slug, {
+    ...Object.fromEntries(new URLSearchParams(location.search)),
+    consent: true,
+    consent_version: config.consent_version,
+    browser: browserKey(),
+  });
+  const session = await waitFor("Starting…", starting);
+  store.set("session", session);
+  return session;
+}
+
+/** @returns {string} A random key by which the server knows a repeated start for the same one. */
+function browserKey() {
+  if (!store.get("browser")) {
+    const bytes = crypto.getRandomValues(new Uint8Array(16));
+    store.set("browser", Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""));
+  }
+  return store.get("browser");
+}
+
+/**
+ * Carry a session on from wherever it stands.
+ * @param {import("./api.js").Session} session
+ * @returns {Promise<import("./api.js").Completion>}
+ */
+async function complete(session) {
+  const outbox = new Outbox(store, session);
+  const remaining = outbox.emptied().then(() => fetchTrials(session));
+  const batch = await waitFor("Loading…", remaining);
+  if (batch.answered === 0 && !store.get("practised")) {
+    imagesOf(config.practice);
+    prefetch(batch.trials);
+    await practise(config.practice);
+    store.set("practised", true);
+  }
+  await answerAll(session, batch, outbox);
+  return waitFor("Getting your completion code…", finishSession(session));
+}
+
+/**
+ * @param {import("./api.js").Trial} trial
+ * @returns {Promise<void>}
+ */
+async function practise(trial) {
+  byId("task").replaceChildren(...kindOf(trial).instructions(trial));
+  do {
+    await ask("instructions");
+    showProgress("Practice");
+    await present(trial);
+    showProgress("");
+  } while ((await ask("ready")) === "again");
+}
+
+/**
+ * Say why the study cannot go on, and offer whatever way forward there is.
+ * @param {Error} error
+ * @returns {Promise<void>}
+ */
+async function explain(error) {
+  showProgress("");
+  const codes = store.get("codes");
+  const keepCodes = codes ? ` Your completion codes so far: ${codes.join(", ")}.` : "";
+  if (!(error instanceof Refusal)) {
+    console.error(error);
+    const text = "The answers that you have given are kept. Reload the page to carry on.";
+    await showMessage("Something went wrong", text + keepCodes, "Reload");
+  } else if (error.status === 401) {
+    const text = "The server no longer knows it. If you are owed payment, tell the researchers.";
+    await showMessage("This session has ended", text + keepCodes, "Start again");
+    store.set("session", null);
+  } else {
+    const [title, action] = REFUSALS[error.code] ?? ["Something went wrong", "Try again"];
+    await showMessage(title, error.message + keepCodes, action);
+  }
+  location.reload();
+}
