@@ -5,7 +5,7 @@ import sys
 import typer
 
 from similis.errors import SimilisError
-from similis_cli import embedding, plates, selection
+from similis_cli import embedding, plates, processes, selection, server, study
 from similis_cli.terminal import console
 
 app = typer.Typer(
@@ -14,9 +14,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(server.app)
+app.add_typer(study.app, name="study")
 app.add_typer(embedding.app)
 app.add_typer(selection.app)
 app.add_typer(plates.app, name="plates")
+app.add_typer(processes.app, name="run")
 
 
 def main() -> None:

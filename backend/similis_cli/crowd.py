@@ -1,0 +1,60 @@
+"""Simulated participants who take a study through its REST API, marked as simulated."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+import numpy as np
+from numpy.typing import NDArray
+
+from similis.judgments.arrays import Trials
+from similis.simulation.observers import answer
+from similis_server.studies.files import image_url
+from similis_server.studies.models import Study
+
+
+class Crowd:
+    """People who perceive each stimulus at its coordinates in `truth`."""
+
+    def __init__(self, url: str, study: Study, truth: Mapping[str, NDArray[np.float64]]) -> None:
+        stimuli = list(study.stimuli.order_by("index"))
+        self._api, self._slug = f"{url}/api/v1/", study.slug
+        self._truth = np.array([truth[stimulus.name] for stimulus in stimuli])
+        # This stands in for eyes: it tells which stimulus an opaque address shows.
+        self._seen = {
+            image_url(study, key): stimulus.index
+            for stimulus in stimuli
+            for key in (stimulus.key, stimulus.mirror_key)
+        }
+
+    def take_session(
+        self, rng: np.random.Generator, sensitivity: float = 1.0, pause: float = 0.0
+    ) -> str:
+        """Do one session and return its completion code. A sensitivity of 0 clicks at random."""
+        with httpx.Client(base_url=self._api, trust_env=False, timeout=60) as client:
+
+            def call(method: str, path: str, body: object = None) -> Any:
+                return client.request(method, path, json=body).raise_for_status().json()
+
+            arrival = {"consent": True, "simulated": True}
+            token = call("POST", f"studies/{self._slug}/sessions/", arrival)["token"]
+            client.headers["Authorization"] = f"Bearer {token}"
+            while trials := call("GET", "session/trials/")["trials"]:
+                for trial in trials:
+                    time.sleep(pause)
+                    body = self._answer(trial, rng, sensitivity)
+                    call("PUT", f"session/answers/{trial['position']}/", body)
+            return str(call("POST", "session/finish/")["completion_code"])
+
+    def _answer(
+        self, trial: dict[str, Any], rng: np.random.Generator, sensitivity: float
+    ) -> dict[str, object]:
+        query, references = self._seen[trial["query"]], [self._seen[u] for u in trial["references"]]
+        shown = Trials(np.array([query]), np.array([references]))
+        choices = answer(self._truth, shown, trial["choose"], rng, sensitivity)[0].tolist()
+        if sensitivity > 0 and query in references:
+            # Anyone who is looking sees the mirrored query.
+            mirror = references.index(query)
+            choices = [mirror, *(choice for choice in choices if choice != mirror)][: len(choices)]
+        return {"choices": choices, "rt_ms": 1000 + round(rng.lognormal(8.7, 0.5))}

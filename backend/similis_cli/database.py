@@ -1,0 +1,32 @@
+"""Give a command the server's database."""
+
+import os
+
+from similis.errors import SimilisError
+
+
+def start_django() -> None:
+    """Load Django with Similis's settings, whatever other project the shell is set up for."""
+    import django
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "similis_server.settings"
+    django.setup()
+
+
+def connect() -> None:
+    """Load Django and bring the database up to date."""
+    start_django()
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import OperationalError, connection
+    from django.db.migrations.executor import MigrationExecutor
+    from filelock import FileLock
+
+    try:
+        # A second command, started beside a first `serve`, waits instead of migrating too.
+        with FileLock(settings.DATA_DIR / "migrate.lock"):
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise SimilisError(f"The database cannot be opened: {str(error).strip()}") from error

@@ -1,0 +1,89 @@
+"""The processes of a deployment, one a command. `similis serve` runs them all."""
+
+import os
+import signal
+import sys
+import threading
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from similis_cli.database import start_django
+
+app = typer.Typer(no_args_is_help=True)
+
+Host = Annotated[str, typer.Option(help="Address to listen on. 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=1, max=65_535, help="Port to listen on.")]
+
+
+class Queue(StrEnum):
+    SHORT = "short"
+    COMPUTE = "compute"
+
+
+@app.callback()
+def run(supervised: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+    """Run one process of a scaled-out deployment."""
+    if supervised:
+        threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+
+
+def _stop_with_supervisor() -> None:
+    """The supervisor holds our stdin open, so that its death, however sudden, is seen here."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@app.command()
+def web(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    processes: Annotated[int, typer.Option(min=1, help="Web processes.")] = 1,
+) -> None:
+    """Serve the pages and the REST API."""
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "similis_server.settings"
+    Granian(
+        "similis_server.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=processes,
+        blocking_threads=8,
+        websockets=False,
+        respawn_failed_workers=True,
+        workers_kill_timeout=3,
+        log_level=LogLevels.error,
+    ).serve()
+
+
+@app.command()
+def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) -> None:
+    """Take short tasks, or computations: features, fits and selection."""
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    start_django()
+    from similis_workers.app import app as celery
+
+    if queue == Queue.COMPUTE:
+        # Participants come first. Pyro's state is process-wide, so it is one fit a process.
+        os.nice(5)
+        pool = ["--pool=solo"]
+    else:
+        pool = ["--pool=threads", "--concurrency=4"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    name = f"--hostname={queue}-{os.getpid()}@%h"
+    celery.start(["--quiet", "worker", f"--queues={queue}", name, *pool, *alone])
+
+
+@app.command()
+def sweep() -> None:
+    """Send the periodic sweep to the workers. Run one of these a deployment."""
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    start_django()
+    from similis_workers.app import app as celery
+
+    celery.start(["--quiet", "beat"])

@@ -1,0 +1,193 @@
+"""Commands that set up and steer studies. They work whether or not the server is running."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similis.errors import SimilisError
+from similis_cli.database import connect
+from similis_cli.terminal import console, progress_bar
+
+if TYPE_CHECKING:
+    from similis_server.studies.importing import ImportReport
+    from similis_server.studies.models import Study
+
+app = typer.Typer(no_args_is_help=True, help="Set up and steer studies.")
+
+Slug = Annotated[str, typer.Argument(help="The study's short name, as in its link.")]
+Images = Annotated[Path, typer.Option(help="A folder or ZIP of images. Subfolders are labels.")]
+Consent = Annotated[Path | None, typer.Option(help="A UTF-8 text file with the consent text.")]
+_ASSIGNMENT = "NAME=VALUE"
+
+
+@app.command()
+def create(
+    slug: Slug,
+    images: Images,
+    consent: Consent = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar=_ASSIGNMENT, help="A setting; repeatable.")
+    ] = None,
+    features: Annotated[
+        str | None,
+        typer.Option(
+            help="Image features for the prior: a Hugging Face model, its folder, a features "
+            "file, or `none`.",
+            show_default="DINOv2-small",
+        ),
+    ] = None,
+) -> None:
+    """Create a draft similarity study from images."""
+    connect()
+    from similis.features.extraction import DEFAULT_MODEL
+    from similis.features.table import Features, read_features
+    from similis_server.studies.creating import create_study
+
+    source: str | Features = features or DEFAULT_MODEL
+    if features and features.lower() == "none":
+        source = ""
+    elif features and Path(features).is_dir():
+        source = str(Path(features).resolve())
+    elif features and (Path(features).is_file() or features.endswith((".npz", ".csv"))):
+        source = read_features(Path(features))
+    settings = _settings(assignments, consent)
+    with progress_bar("Importing images") as progress:
+        _, report = create_study(
+            slug, images, settings=settings, features=source, progress=progress
+        )
+    _print_report(report)
+    typer.echo(f"Created the draft {slug}. Next: similis study open {slug}")
+
+
+@app.command()
+def add_images(slug: Slug, images: Images) -> None:
+    """Add the images that a study lacks. It keeps what it has learned."""
+    study = _find(slug)
+    from similis_server.studies import creating
+
+    with progress_bar("Importing images") as progress:
+        report = creating.add_images(study, images, progress)
+    _print_report(report)
+
+
+@app.command("set")
+def change(
+    slug: Slug,
+    assignments: Annotated[list[str] | None, typer.Argument(metavar=f"[{_ASSIGNMENT}]...")] = None,
+    consent: Consent = None,
+) -> None:
+    """Change settings. `similis study show` lists them."""
+    study = _find(slug)
+    from similis_server.rounds.steering import change_study
+
+    changes = _settings(assignments, consent)
+    change_study(study.pk, changes)
+    typer.echo(f"Changed: {', '.join(changes) or 'nothing'}.")
+
+
+@app.command("open")
+def open_study(slug: Slug) -> None:
+    """Open a study to participants."""
+    _move(slug, "open")
+    from django.conf import settings
+
+    typer.echo(f"{slug} is open at {settings.PUBLIC_URL}/s/{slug}/ while `similis serve` runs.")
+
+
+@app.command()
+def pause(slug: Slug) -> None:
+    """Take no new participants for now. Sessions under way can finish."""
+    _move(slug, "paused")
+    typer.echo(f"{slug} is paused.")
+
+
+@app.command()
+def close(slug: Slug) -> None:
+    """Take no more participants. Sessions under way can finish."""
+    _move(slug, "closed")
+    typer.echo(f"{slug} is closed.")
+
+
+@app.command("round")
+def run_round(slug: Slug) -> None:
+    """Ask the workers for a round now."""
+    study = _find(slug)
+    from similis_server.rounds.scheduling import request_round
+
+    request_round(study.pk)
+    typer.echo("A round will run as soon as a worker is free.")
+
+
+@app.command("list")
+def list_studies() -> None:
+    """List the studies."""
+    connect()
+    from similis_server.studies.models import Study
+
+    for study in Study.objects.all():
+        typer.echo(f"{study.slug}\t{study.state}\t{study.stimulus_count} images")
+
+
+@app.command()
+def show(slug: Slug) -> None:
+    """Print a study's settings and counts as JSON."""
+    study = _find(slug)
+    import json
+
+    from similis_server.api.studies import StatusSerializer
+    from similis_server.rounds.reporting import status_of
+
+    typer.echo(json.dumps(StatusSerializer(status_of(study)).data, indent=2, ensure_ascii=False))
+
+
+@app.command()
+def export(
+    slug: Slug,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    include_all: Annotated[
+        bool, typer.Option("--all", help="Add catch, excluded and ungraded answers.")
+    ] = False,
+) -> None:
+    """Write a study's judgments as CSV."""
+    study = _find(slug)
+    from similis_server.participation.exporting import judgments_csv
+
+    with output.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(judgments_csv(study, include_all=include_all))
+    typer.echo(f"Wrote {output}.")
+
+
+def _find(slug: str) -> "Study":
+    connect()
+    from similis_server.studies.lifecycle import find
+
+    return find(slug)
+
+
+def _move(slug: str, state: str) -> None:
+    study = _find(slug)
+    from similis_server.rounds.steering import change_study
+
+    change_study(study.pk, {}, state)
+
+
+def _settings(assignments: list[str] | None, consent: Path | None) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise SimilisError(f"Write a setting as {_ASSIGNMENT}, not {assignment!r}.")
+        settings[name.strip().lower().replace("-", "_")] = value.strip()
+    if consent:
+        try:
+            settings["consent_text"] = consent.read_text(encoding="utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise SimilisError(f"{consent} is not plain UTF-8 text. Save it as such.") from None
+    return settings
+
+
+def _print_report(report: "ImportReport") -> None:
+    for file in report.skipped:
+        console.print(f"Left out ({file.kind}): {file.name}: {file.reason}")
+    typer.echo(f"Imported {report.added:,} images and left out {len(report.skipped):,} files.")

@@ -1,0 +1,35 @@
+"""How participants prove which session is theirs."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from similis_server.participation.models import Session
+from similis_server.participation.tokens import session_for
+
+
+class ParticipantAuthentication(BaseAuthentication):
+    """Demands `Authorization: Bearer TOKEN`, and makes the session `request.auth`."""
+
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, Session]:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or (session := session_for(token)) is None:
+            raise AuthenticationFailed("This session's token is missing or not valid.")
+        return AnonymousUser(), session
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class ParticipantScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    """Describes the above in the OpenAPI schema."""
+
+    target_class = ParticipantAuthentication
+    name = "participantToken"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

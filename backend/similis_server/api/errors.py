@@ -1,0 +1,46 @@
+"""Every error of the API has one shape: a sentence to show and a code to act on."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from similis_server.refusals import Refusal
+
+
+class ErrorSerializer(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+    code = serializers.CharField()
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    """The exception handler of Django REST framework."""
+    if isinstance(error, Refusal):
+        return Response({"detail": str(error), "code": error.code}, status=error.status)
+    if isinstance(error, RequestDataTooBig):
+        detail = f"The body is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."
+        return Response({"detail": detail, "code": "too_large"}, status=413)
+    response = exception_handler(error, context)
+    if response is None:
+        return None
+    if isinstance(error, ValidationError):
+        response.data = {"detail": " ".join(_faults(error.detail)), "code": "invalid"}
+    else:
+        response.data["code"] = response.data["detail"].code
+    return response
+
+
+def _faults(detail: object, field: str = "") -> Iterator[str]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from _faults(inner, field if name == "non_field_errors" else f"{field}.{name}")
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from _faults(inner, field)
+    else:
+        yield f"{field[1:]}: {detail}" if field else str(detail)

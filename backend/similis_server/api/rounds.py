@@ -1,0 +1,71 @@
+"""Researchers' endpoints for rounds and what they made."""
+
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.http import FileResponse
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from similis_server.api.studies import ResearcherView, schema
+from similis_server.refusals import NotFound
+from similis_server.rounds.models import Round, latest_fit
+from similis_server.rounds.scheduling import request_round
+
+
+class RoundSerializer(serializers.ModelSerializer[Round]):
+    class Meta:
+        model = Round
+        exclude = ["id", "study", "inputs_digest", "work_files", "model_file", "map_file"]
+
+
+class RequestedSerializer(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+
+
+class MapSerializer(serializers.Serializer[Any]):
+    round = serializers.IntegerField()
+    name = serializers.ListField(child=serializers.CharField())
+    label = serializers.ListField(child=serializers.CharField())  # type: ignore[assignment]
+    image = serializers.ListField(child=serializers.CharField())
+    point = serializers.ListField(child=serializers.ListField(child=serializers.FloatField()))
+
+
+class RoundsView(ResearcherView):
+    @schema({200: RoundSerializer(many=True)})
+    def get(self, request: Request, slug: str) -> Response:
+        """Every round, with its convergence measures."""
+        return Response(RoundSerializer(self.study.rounds.all(), many=True).data)
+
+    @schema({202: RequestedSerializer}, request=None)
+    def post(self, request: Request, slug: str) -> Response:
+        """Run a round now or, if one is running, right after it."""
+        request_round(self.study.pk)
+        return Response({"detail": "A round will run."}, status=202)
+
+
+class FittedView(ResearcherView):
+    """An endpoint that needs a model."""
+
+    @property
+    def fit(self) -> Round:
+        if fitted := latest_fit(self.study):
+            return fitted
+        raise NotFound("No round has fitted a model yet.", "no_model")
+
+
+class ModelView(FittedView):
+    @schema({(200, "application/octet-stream"): bytes})
+    def get(self, request: Request, slug: str) -> FileResponse:
+        """The current ensemble, as a file for `similis.load`."""
+        fit = self.fit
+        name = f"{slug}-round-{fit.number}.npz"
+        return FileResponse(default_storage.open(fit.model_file), as_attachment=True, filename=name)
+
+
+class MapView(FittedView):
+    @schema({200: MapSerializer})
+    def get(self, request: Request, slug: str) -> FileResponse:
+        """The current embedding, projected on a plane."""
+        return FileResponse(default_storage.open(self.fit.map_file), filename="map.json")

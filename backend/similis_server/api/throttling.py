@@ -1,0 +1,24 @@
+"""Limits on what one address may do."""
+
+from typing import cast
+
+from django.conf import settings
+from django.http import HttpRequest
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle, SimpleRateThrottle
+from rest_framework.views import APIView
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """The caller's address. `X-Forwarded-For` counts only as far as proxies are declared."""
+    return BaseThrottle().get_ident(cast(Request, request))
+
+
+class SessionRateThrottle(SimpleRateThrottle):
+    """New sessions from one address."""
+
+    def get_rate(self) -> str:
+        return str(settings.SESSION_RATE)
+
+    def get_cache_key(self, request: Request, view: APIView) -> str:
+        return f"sessions-from-{self.get_ident(request)}"

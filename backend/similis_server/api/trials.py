@@ -1,0 +1,95 @@
+"""Participants' endpoints that hand out trials and take answers."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from similis_server.api.errors import ErrorSerializer
+from similis_server.api.sessions import ParticipantView
+from similis_server.participation.answering import record_answer
+from similis_server.participation.models import Answer
+from similis_server.participation.presenting import unanswered_trials
+
+_LONGEST_MS = 2**31 - 1
+
+
+class Milliseconds(serializers.FloatField):
+    """Whole milliseconds. Browsers' clocks give fractions, which are no reason to lose an answer."""
+
+    def to_internal_value(self, data: Any) -> int:
+        value = super().to_internal_value(data)
+        if not value >= 0:
+            raise serializers.ValidationError("Give a time of zero or more.")
+        return int(min(value, _LONGEST_MS))
+
+
+class TrialSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField()
+    kind = serializers.CharField()
+    query = serializers.CharField(help_text="An image's address.")
+    references = serializers.ListField(child=serializers.CharField(), help_text="In screen order.")
+    choose = serializers.IntegerField()
+
+
+class BatchSerializer(serializers.Serializer[Any]):
+    answered = serializers.IntegerField()
+    total = serializers.IntegerField()
+    trials = TrialSerializer(many=True)
+
+
+class ClickSerializer(serializers.Serializer[Any]):
+    reference = serializers.IntegerField(min_value=0, max_value=7)
+    action = serializers.ChoiceField(["select", "deselect"])
+    t_ms = Milliseconds()
+    input = serializers.ChoiceField(["mouse", "touch", "pen", "keyboard"])
+
+
+class ViewportSerializer(serializers.Serializer[Any]):
+    width = serializers.IntegerField(min_value=0, max_value=1_000_000)
+    height = serializers.IntegerField(min_value=0, max_value=1_000_000)
+    pixel_ratio = serializers.FloatField(min_value=0, max_value=1000, required=False)
+
+
+class AnswerSerializer(serializers.Serializer[Any]):
+    choices = serializers.ListField(
+        child=serializers.IntegerField(),
+        max_length=7,
+        help_text="Indexes into the references, from 0, best first.",
+    )
+    rt_ms = Milliseconds()
+    clicks = serializers.ListSerializer[Any](
+        child=ClickSerializer(), max_length=200, required=False
+    )
+    viewport = ViewportSerializer(required=False)
+
+
+class StoredSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField()
+
+
+class TrialsView(ParticipantView):
+    @extend_schema(tags=["participants"], responses={200: BatchSerializer, "4XX": ErrorSerializer})
+    def get(self, request: Request) -> Response:
+        """The next batch of unanswered trials, empty when none is left."""
+        session = self.session
+        batch = {"answered": session.answered, "total": session.total}
+        return Response(
+            batch | {"trials": unanswered_trials(session)}, headers={"Cache-Control": "no-store"}
+        )
+
+
+class AnswerView(ParticipantView):
+    @extend_schema(
+        tags=["participants"],
+        request=AnswerSerializer,
+        responses={200: StoredSerializer, 201: StoredSerializer, "4XX": ErrorSerializer},
+    )
+    def put(self, request: Request, position: int) -> Response:
+        """Store an answer durably. The same choices again give 200, other choices 409."""
+        form = AnswerSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        created = record_answer(self.session, position, Answer(**form.validated_data))
+        return Response({"position": position}, status=201 if created else 200)

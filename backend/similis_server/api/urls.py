@@ -1,0 +1,26 @@
+from csp.constants import UNSAFE_INLINE
+from csp.decorators import csp_update
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.negotiation import DefaultContentNegotiation
+
+from similis_server.api import rounds, sessions, studies, trials
+
+# Swagger UI styles itself inline; its scripts stay under the strict policy.
+docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
+schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
+
+urlpatterns = [
+    path("schema/", schema, name="schema"),
+    path("docs/", docs, name="api-docs"),
+    path("studies/<slug:slug>/sessions/", sessions.StartView.as_view()),
+    path("session/trials/", trials.TrialsView.as_view()),
+    path("session/answers/<int:position>/", trials.AnswerView.as_view()),
+    path("session/finish/", sessions.FinishView.as_view()),
+    path("studies/", studies.StudyListView.as_view()),
+    path("studies/<slug:slug>/", studies.StudyView.as_view()),
+    path("studies/<slug:slug>/judgments.csv", studies.JudgmentsView.as_view(), name="judgments"),
+    path("studies/<slug:slug>/rounds/", rounds.RoundsView.as_view()),
+    path("studies/<slug:slug>/model.npz", rounds.ModelView.as_view(), name="model"),
+    path("studies/<slug:slug>/map/", rounds.MapView.as_view(), name="map"),
+]

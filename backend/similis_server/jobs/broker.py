@@ -1,0 +1,43 @@
+"""The connection to Celery's broker."""
+
+import logging
+from functools import cache
+
+from celery import Celery
+from django.conf import settings
+
+logger = logging.getLogger(__name__)
+
+
+def celery_app() -> Celery:
+    """A Celery app on this deployment's broker, with no tasks of its own."""
+    app = Celery("similis", set_as_current=False)
+    app.config_from_object("django.conf:settings", namespace="CELERY")
+    return app
+
+
+_sender = cache(celery_app)
+
+
+def send(task: str, job_id: int) -> None:
+    """Tell the workers about a job. A failure costs only time, since the sweep sends it again."""
+    try:
+        _sender().send_task(task, args=[job_id])
+    except Exception as error:
+        logger.warning("The broker did not take %s: %s", task, error)
+
+
+def declare_queues() -> None:
+    """Create the queues before workers start: on SQLite they would race to create the tables."""
+    with _sender().connection_for_write() as connection:
+        for queue in ("short", "compute"):
+            connection.default_channel.queue_declare(queue, durable=True, auto_delete=False)
+
+
+def forget_delivered() -> None:
+    """Delete consumed messages, which the SQLite transport keeps and reads at every poll."""
+    if not settings.REDIS_URL:
+        with _sender().connection_for_write() as connection:
+            channel = connection.default_channel
+            channel.session.query(channel.message_cls).filter_by(visible=False).delete()
+            channel.session.commit()

@@ -1,0 +1,52 @@
+"""A study's counts, from one place for the page, the API and the command."""
+
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from similis_server.participation.models import Session
+from similis_server.participation.quality import count_judgments
+from similis_server.studies.models import Study
+
+# Roads & Love 2021 planned ten minutes for fifty trials.
+SECONDS_A_TRIAL = 12
+ACTIVE_WITHIN = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Counts:
+    answers: int
+    judgments: int
+    active_sessions: int
+    open_sessions: int
+    finished_sessions: int
+    premium_sessions: int
+    abandoned_sessions: int
+    simulated_sessions: int
+    pool: int
+
+
+def count(study: Study) -> Counts:
+    """Three queries, none of which reads an answer."""
+    is_open, is_finished = Q(state=Session.State.OPEN), Q(state=Session.State.FINISHED)
+    kinds = {
+        "active_sessions": is_open & Q(last_seen_at__gt=timezone.now() - ACTIVE_WITHIN),
+        "open_sessions": is_open,
+        "finished_sessions": is_finished,
+        "premium_sessions": is_finished & Q(grade__gt=study.premium_grade),
+        "abandoned_sessions": Q(state=Session.State.ABANDONED),
+        "simulated_sessions": Q(simulated=True),
+    }
+    sessions = study.sessions.aggregate(
+        answers=Sum("answered", default=0),
+        **{name: Count("pk", filter=test) for name, test in kinds.items()},
+    )
+    return Counts(judgments=count_judgments(study), pool=study.pool.count(), **sessions)
+
+
+def session_minutes(study: Study) -> int:
+    """How long participants are told that a session takes."""
+    return math.ceil(study.session_trials * SECONDS_A_TRIAL / 60)

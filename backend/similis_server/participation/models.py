@@ -1,0 +1,148 @@
+"""Participants, their sessions, the trials that they see and the answers that they give."""
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+from django.utils.crypto import get_random_string
+
+from similis_server.studies.models import Consent, Study
+
+
+def completion_code() -> str:
+    """A code with no characters that are easily mistaken for one another."""
+    return get_random_string(10, "ABCDEFGHJKMNPQRSTUVWXYZ23456789")
+
+
+class Origin(models.TextChoices):
+    """Why a trial was shown."""
+
+    RANDOM = "random"
+    ACTIVE = "active"
+    CONFIRMATION = "confirmation"
+    PROBE = "probe"
+    CATCH = "catch"
+
+
+class Participant(models.Model):
+    """One person in one study. Exports name them by number, never by `external_id`."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="participants")
+    source = models.CharField(max_length=20, help_text="Who vouches for the ID.")
+    external_id = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "source", "external_id"], name="one_participant_an_id"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"p{self.pk}"
+
+
+class Session(models.Model):
+    """One sitting. Its trials are fixed when it starts."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        FINISHED = "finished"
+        ABANDONED = "abandoned"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="sessions")
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="sessions")
+    consent = models.ForeignKey(Consent, models.RESTRICT, related_name="sessions")
+    key = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
+    resume_digest = models.CharField(max_length=64, blank=True, editable=False)
+    completion_code = models.CharField(max_length=10, unique=True, default=completion_code)
+    simulated = models.BooleanField(default=False)
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    total = models.PositiveSmallIntegerField()
+    answered = models.PositiveSmallIntegerField(default=0)
+    sound_answers = models.PositiveSmallIntegerField(
+        default=0, help_text="Answers that count if the session does, tallied when it is graded."
+    )
+    grade = models.FloatField(null=True, blank=True, help_text="Mean score on catch trials.")
+    excluded = models.BooleanField(default=False, help_text="Set aside by a researcher.")
+    started_at = models.DateTimeField(default=timezone.now)
+    last_seen_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["study", "state", "last_seen_at"])]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(answered__lte=models.F("total")), name="answers_within_total"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"s{self.pk}"
+
+    @property
+    def premium(self) -> bool:
+        return self.grade is not None and self.grade > self.study.premium_grade
+
+
+class TrialContent(models.Model):
+    """What a trial shows and where it came from. Stimuli are given by their index in the study."""
+
+    query = models.PositiveIntegerField()
+    references = models.JSONField(help_text="In screen order.")
+    origin = models.CharField(max_length=12, choices=Origin)
+    round_number = models.PositiveIntegerField(
+        null=True, blank=True, help_text="The round that chose it. Empty: drawn on the spot."
+    )
+    repeat = models.BooleanField(
+        default=False, help_text="Offered again, as no premium participant has completed it."
+    )
+
+    class Meta:
+        abstract = True
+
+    def content(self) -> dict[str, object]:
+        """These fields, for a copy into or out of the pool."""
+        return {field.name: getattr(self, field.name) for field in TrialContent._meta.fields}
+
+
+class PooledTrial(TrialContent):
+    """A trial on offer. A session that draws it deletes the row, so no other can draw it too."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="pool", db_index=False)
+    returned_by = models.ForeignKey(Session, models.SET_NULL, null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["study", "-repeat", "id"])]
+
+    def __str__(self) -> str:
+        return f"{self.origin} trial {self.pk}"
+
+
+class Trial(TrialContent):
+    """A trial at its place in a session. In a catch trial the query is among the references."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="trials", db_index=False)
+    position = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["session", "position"], name="one_trial_a_position")
+        ]
+
+    def __str__(self) -> str:
+        return f"s{self.session_id} trial {self.position}"
+
+
+class Answer(models.Model):
+    """What the participant did on a trial. It is written once and never changed."""
+
+    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="answer")
+    choices = models.JSONField(help_text="Positions among the references, best first.")
+    rt_ms = models.PositiveIntegerField()
+    clicks = models.JSONField(default=list, blank=True)
+    viewport = models.JSONField(null=True, blank=True)
+    received_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"answer to trial {self.trial_id}"

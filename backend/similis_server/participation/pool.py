@@ -1,0 +1,45 @@
+"""The pool of trials that rounds fill and sessions draw from. Call these inside a transaction."""
+
+from collections.abc import Iterable
+
+from similis_server.participation.models import Origin, PooledTrial, Session, Trial
+from similis_server.studies.models import Study
+
+
+def draw(study: Study, count: int) -> list[Trial]:
+    """Take up to `count` trials out of the pool, repeats first."""
+    on_offer = study.pool.select_for_update(skip_locked=True).order_by("-repeat", "pk")
+    drawn = list(on_offer[:count])
+    PooledTrial.objects.filter(pk__in=[trial.pk for trial in drawn]).delete()
+    return [Trial(**trial.content()) for trial in drawn]
+
+
+def replace(study: Study, trials: Iterable[PooledTrial]) -> None:
+    """Offer a new round's trials in place of older ones. Repeats stay."""
+    study.pool.filter(repeat=False).delete()
+    PooledTrial.objects.bulk_create(trials, batch_size=1000)
+
+
+def take_back(session: Session) -> None:
+    """Offer again what an ended session leaves without a premium answer.
+
+    Of an abandoned session only what came from the pool goes back: one random trial is as good
+    as another, and people who only look in would otherwise bury the chosen trials.
+    """
+    trials = session.trials.exclude(origin__in=[Origin.CATCH, Origin.PROBE])
+    if session.premium:
+        trials = trials.filter(answer=None)
+    if session.state == Session.State.ABANDONED:
+        trials = trials.exclude(round_number=None, repeat=False)
+    returned = [
+        PooledTrial(study_id=session.study_id, returned_by=session, **trial.content())
+        for trial in trials.order_by("position")
+    ]
+    for trial in returned:
+        trial.repeat |= session.state == Session.State.FINISHED
+    PooledTrial.objects.bulk_create(returned)
+
+
+def withdraw(session: Session) -> None:
+    """Stop offering the trials of a session that has come back to life."""
+    PooledTrial.objects.filter(returned_by=session).delete()

@@ -1,0 +1,72 @@
+"""Grades and exclusions: the one definition of which answers count, and for how much.
+
+Exclusions are derived from the stored answers and the study's settings whenever they are read,
+so changing a threshold or restoring a session reverses them.
+"""
+
+from statistics import fmean
+
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
+from django.db.models.functions import Coalesce
+
+from similis_server.participation.models import Answer, Origin, Session, Trial
+from similis_server.studies.models import Study
+
+
+def grade(session: Session) -> float | None:
+    """The mean score on the catch trials answered: None before the first, 1 if there are none."""
+    catches = list(session.trials.filter(origin=Origin.CATCH).select_related("answer"))
+    scores = [_catch_score(session.study, trial) for trial in catches if hasattr(trial, "answer")]
+    if not catches:
+        return 1.0
+    return fmean(scores) if scores else None
+
+
+def _catch_score(study: Study, trial: Trial) -> float:
+    by_rank = zip(trial.answer.choices, (1.0, study.catch_second_score), strict=False)
+    return dict(by_rank).get(trial.references.index(trial.query), 0.0)
+
+
+def _session_faults(study: Study, path: str = "") -> dict[str, Q]:
+    return {
+        "researcher": Q(**{f"{path}excluded": True}),
+        "ungraded": Q(**{f"{path}grade__isnull": True}),
+        "low_grade": Q(**{f"{path}grade__lt": study.min_grade}) | Q(**{f"{path}grade": 0}),
+    }
+
+
+def _answer_faults(study: Study) -> dict[str, Q]:
+    return {"catch": Q(trial__origin=Origin.CATCH), "too_fast": Q(rt_ms__lt=study.min_rt_ms)}
+
+
+def _first_fault(faults: dict[str, Q]) -> Case:
+    return Case(*(When(test, then=Value(name)) for name, test in faults.items()), default=Value(""))
+
+
+def sessions_with_reason(study: Study) -> QuerySet[Session]:
+    """The study's sessions, each with the `reason` why it does not count, or ""."""
+    return study.sessions.annotate(reason=_first_fault(_session_faults(study)))
+
+
+def answers_with_reason(study: Study) -> QuerySet[Answer]:
+    """The study's answers, each with the `reason` why it is no judgment, or ""."""
+    faults = _answer_faults(study) | _session_faults(study, "trial__session__")
+    return Answer.objects.filter(trial__session__study=study).annotate(reason=_first_fault(faults))
+
+
+def tally(study: Study, sessions: QuerySet[Session]) -> None:
+    """Store each session's `sound_answers`, which lets counts skip the answers themselves."""
+    sound = (
+        Answer.objects.filter(trial__session=OuterRef("pk"))
+        .filter(*(~fault for fault in _answer_faults(study).values()))
+        .values("trial__session")
+        .annotate(count=Count("pk"))
+        .values("count")
+    )
+    sessions.update(sound_answers=Coalesce(Subquery(sound), 0))
+
+
+def count_judgments(study: Study) -> int:
+    """How many answers count: the rows of the default export."""
+    counted = sessions_with_reason(study).filter(Q(reason=""))
+    return int(counted.aggregate(total=Sum("sound_answers", default=0))["total"])

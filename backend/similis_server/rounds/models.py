@@ -1,0 +1,70 @@
+"""A round: one fit of the ensemble and the trials chosen with it."""
+
+from django.db import models
+from django.utils import timezone
+
+from similis_server.studies.models import Study
+
+
+class Round(models.Model):
+    class State(models.TextChoices):
+        RUNNING = "running"
+        FINISHED = "finished"
+        FAILED = "failed"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
+    error = models.TextField(blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    judgments = models.PositiveIntegerField(
+        help_text="That counted when it began, probes included."
+    )
+    inputs_digest = models.CharField(max_length=64, blank=True, editable=False)
+    refitted = models.BooleanField(
+        default=False, help_text="False if nothing was new, so that it only refilled the pool."
+    )
+    work_files = models.JSONField(default=dict, editable=False)
+    model_file = models.CharField(max_length=300, blank=True)
+    map_file = models.CharField(max_length=300, blank=True)
+
+    stimuli = models.PositiveIntegerField(default=0, help_text="In play.")
+    dimensions = models.PositiveSmallIntegerField(null=True, blank=True)
+    features = models.TextField(blank=True, help_text="The features that shaped the model.")
+    heldout_loss = models.FloatField(null=True, blank=True, help_text="Mean over the members.")
+    probe_loss = models.FloatField(null=True, blank=True, help_text="Nats a probe trial.")
+    member_agreement = models.FloatField(null=True, blank=True)
+    consecutive_agreement = models.FloatField(null=True, blank=True)
+    forecast = models.JSONField(null=True, blank=True)
+    trials = models.PositiveIntegerField(default=0, help_text="Put into the pool.")
+
+    class Meta:
+        ordering = ["study_id", "number"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "number"], name="one_round_a_number"),
+            models.UniqueConstraint(
+                fields=["study"], condition=models.Q(state="running"), name="one_round_at_a_time"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"round {self.number}"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.study.folder}/rounds/{self.number}"
+
+    @property
+    def job_group(self) -> str:
+        return f"round {self.pk}"
+
+    @property
+    def seed(self) -> int:
+        return (self.study.seed * 100_003 + self.number) % 2**31
+
+
+def latest_fit(study: Study) -> Round | None:
+    """The round whose model is the study's current one."""
+    return study.rounds.filter(state=Round.State.FINISHED, refitted=True).last()

@@ -1,0 +1,70 @@
+"""Decide when a round runs and how many trials it chooses."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from similis.selection.sizes import round_size
+from similis_server.jobs.running import enqueue
+from similis_server.participation.models import Session
+from similis_server.participation.quality import count_judgments
+from similis_server.rounds.models import Round
+from similis_server.studies import lifecycle
+from similis_server.studies.models import Study
+
+REST_AFTER_FAILURE = timedelta(minutes=5)
+_MOST_ROUND_SIZES = 10
+
+
+def usual_trials(study: Study) -> int:
+    """The study's round size, which is also how many new judgments call for the next round."""
+    return study.round_trials or round_size(len(study.in_play))
+
+
+def trials_wanted(study: Study) -> int:
+    """A round's size, and as much again as is out with participants, since more will come."""
+    usual = usual_trials(study)
+    out = study.sessions.filter(state=Session.State.OPEN).count() * study.ordinary_trials
+    return min(usual + out, usual * _MOST_ROUND_SIZES)
+
+
+@transaction.atomic
+def request_round(study_id: int) -> None:
+    """Run a round now or, if one is running, right after it."""
+    Study.objects.filter(pk=study_id).update(round_requested=True)
+    start_if_due(study_id)
+
+
+def start_if_due(study_id: int) -> None:
+    """Start a round if one is called for and none is running."""
+    # The first look takes no lock, so that an idle sweep never holds up an answer.
+    if not _due(Study.objects.get(pk=study_id)):
+        return
+    with transaction.atomic():
+        study = lifecycle.locked(study_id)
+        if _due(study):
+            last = study.rounds.last()
+            started = study.rounds.create(
+                number=last.number + 1 if last else 1, judgments=count_judgments(study)
+            )
+            Study.objects.filter(pk=study_id).update(round_requested=False)
+            enqueue("compute.prepare_round", started.job_group, round_id=started.pk)
+
+
+def _due(study: Study) -> bool:
+    last = study.rounds.last()
+    if last and last.state == Round.State.RUNNING:
+        return False
+    if study.round_requested:
+        return True
+    if last and last.state == Round.State.FAILED:
+        return last.ended_at is not None and last.ended_at < timezone.now() - REST_AFTER_FAILURE
+
+    new = count_judgments(study) - (last.judgments if last else 0)
+    if study.state != Study.State.OPEN:
+        # The last model of a study takes in every judgment that was paid for.
+        return new != 0 and not study.sessions.filter(state=Session.State.OPEN).exists()
+    usual = usual_trials(study)
+    running_dry = last is not None and last.trials > 0 and study.pool.count() < usual / 4
+    return new < 0 or new >= usual or running_dry

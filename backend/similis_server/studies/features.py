@@ -1,0 +1,36 @@
+"""A study's image features: where they come from, and reading them back."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from similis.features.table import Features
+from similis_server.jobs.models import Job
+from similis_server.jobs.running import enqueue
+from similis_server.studies import files
+from similis_server.studies.models import Study
+
+
+def queue_features(study: Study) -> None:
+    """Have a worker compute the features that the study lacks. Call it in a transaction."""
+    group = f"features {study.pk}"
+    wanted = study.feature_model and study.featured_count < study.stimulus_count
+    if wanted and not Job.objects.filter(group=group).exists():
+        enqueue("compute.extract_features", group, study_id=study.pk)
+
+
+def adopt_features(study: Study, features: Features) -> None:
+    """Use the researcher's own features in place of a model's."""
+    study.feature_model = study.feature_error = ""
+    study.feature_files = [files.store(f"{study.folder}/features/given.npz", features.save)]
+    study.featured_count = study.stimulus_count
+    study.save(update_fields=["feature_model", "feature_error", "feature_files", "featured_count"])
+
+
+def load_features(names: Sequence[str]) -> Features | None:
+    """The features in a study's `feature_files`, as one table."""
+    parts = [files.fetch(name, Features.load) for name in names]
+    if not parts:
+        return None
+    stimuli = tuple(name for part in parts for name in part.stimuli)
+    return Features(stimuli, np.concatenate([part.values for part in parts]), parts[0].source)

@@ -1,0 +1,62 @@
+"""Where a study's files lie in storage, and the addresses of its images."""
+
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from typing import BinaryIO, TypeVar, cast
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from similis_server.studies.models import Study
+
+T = TypeVar("T")
+
+
+def rendition_name(study_key: str, key: str) -> str:
+    return f"studies/{study_key}/renditions/{key[:2]}/{key}.jpg"
+
+
+def original_name(study: Study, key: str, suffix: str) -> str:
+    return f"{study.folder}/originals/{key[:2]}/{key}{suffix}"
+
+
+def image_url(study: Study, key: str) -> str:
+    """The address of a rendition. Spelled out because `reverse` is slow at 450 a session."""
+    return f"/i/{study.key}/{key}.jpg"
+
+
+def store_bytes(name: str, content: bytes) -> str:
+    """Store a file and return its name, which differs from `name` if that was taken.
+
+    Nothing is overwritten, so a job that runs twice cannot tear a file that is being read.
+    """
+    return default_storage.save(name, ContentFile(content))
+
+
+def store(name: str, save: Callable[[BinaryIO], object]) -> str:
+    """Store what `save` writes, as `store_bytes` does."""
+    buffer = io.BytesIO()
+    save(buffer)
+    return store_bytes(name, buffer.getvalue())
+
+
+def fetch(name: str, load: Callable[[BinaryIO], T]) -> T:
+    """Read a stored file with `load`."""
+    with default_storage.open(name) as file:
+        return load(cast(BinaryIO, file))
+
+
+def fetch_bytes(name: str) -> bytes:
+    return fetch(name, lambda file: file.read())
+
+
+def delete_folder(folder: str) -> None:
+    """Delete a folder of the storage with all that it holds."""
+    with suppress(FileNotFoundError):
+        folders, names = default_storage.listdir(folder)
+        for child in folders:
+            delete_folder(f"{folder}/{child}")
+        for name in names:
+            default_storage.delete(f"{folder}/{name}")
+        default_storage.delete(folder)

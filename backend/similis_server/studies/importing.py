@@ -1,0 +1,136 @@
+"""Turn a folder or ZIP of images into a study's stimuli: all of them or, on an error, none."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from django.core.files.storage import default_storage
+from django.db import IntegrityError, transaction
+
+from similis.progress import Progress, silent
+from similis.stimuli.preparing import Prepared, prepare_stimuli
+from similis.stimuli.sources import Skipped
+from similis_server.refusals import Conflict, Refusal
+from similis_server.studies import files
+from similis_server.studies.models import SkippedFile, Stimulus, Study, random_key
+
+MIN_STIMULI = 10
+_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    """What an import added and what it left out."""
+
+    added: int
+    skipped: list[Skipped]
+
+
+class _Stored(NamedTuple):
+    """A `Stimulus` whose files are stored and whose row is not yet, in a fraction of the memory."""
+
+    name: str
+    label: str
+    sha256: str
+    width: int
+    height: int
+    key: str
+    mirror_key: str
+
+
+@contextmanager
+def new_study(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
+    """Import `images` and save `study`. The block runs in the transaction that saves it."""
+    with _stored_images(study, images, progress) as (stored, skipped):
+        if len(stored) < MIN_STIMULI:
+            reasons = [f"\n  {file.name}: {file.reason}" for file in skipped[:10]]
+            raise Refusal(
+                f"A study needs at least {MIN_STIMULI} different images, and {images} holds "
+                f"{len(stored)}.{' Left out:' if skipped else ''}{''.join(reasons)}"
+            )
+        with _saving():
+            study.save()
+            yield _save_rows(study, stored, skipped)
+
+
+@contextmanager
+def more_stimuli(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
+    """Import those of `images` that the study lacks. The block runs in the saving transaction."""
+    with _stored_images(study, images, progress) as (stored, skipped), _saving():
+        study.refresh_from_db(from_queryset=Study.objects.select_for_update())
+        yield _save_rows(study, stored, skipped)
+
+
+@contextmanager
+def _saving() -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError as error:
+        raise Conflict("Another import into this study finished first. Try again.") from error
+
+
+@contextmanager
+def _stored_images(
+    study: Study, images: Path, progress: Progress
+) -> Iterator[tuple[list[_Stored], list[Skipped]]]:
+    """Store the images' files, and take them away again if the block fails."""
+    known = dict(Stimulus.objects.filter(study__key=study.key).values_list("sha256", "name"))
+    known_names = set(known.values())
+    stored: list[_Stored] = []
+    skipped: list[Skipped] = []
+    try:
+        for item in prepare_stimuli(images, progress):
+            if isinstance(item, Skipped):
+                skipped.append(item)
+            elif known.get(item.sha256) == item.name:
+                continue
+            elif item.sha256 in known:
+                skipped.append(Skipped(item.name, "duplicate", f"same as {known[item.sha256]}"))
+            elif item.name in known_names:
+                raise Conflict(f"The study already has a different image named {item.name}.")
+            else:
+                stored.append(_describe(item))
+                contents = (item.original, item.rendition, item.mirrored)
+                for name, content in zip(_file_names(study, stored[-1]), contents, strict=True):
+                    files.store_bytes(name, content)
+        yield stored, skipped
+    except BaseException:
+        if known:
+            for name in (name for image in stored for name in _file_names(study, image)):
+                default_storage.delete(name)
+        else:
+            files.delete_folder(study.folder)
+        raise
+
+
+def _describe(item: Prepared) -> _Stored:
+    keys = random_key(), random_key()
+    return _Stored(item.name, item.label, item.sha256, item.width, item.height, *keys)
+
+
+def _file_names(study: Study, image: _Stored) -> tuple[str, str, str]:
+    return (
+        files.original_name(study, image.key, PurePosixPath(image.name).suffix.lower()),
+        files.rendition_name(study.key, image.key),
+        files.rendition_name(study.key, image.mirror_key),
+    )
+
+
+def _save_rows(study: Study, stored: list[_Stored], skipped: list[Skipped]) -> ImportReport:
+    rows = (
+        Stimulus(study=study, index=index, **image._asdict())
+        for index, image in enumerate(stored, study.stimulus_count)
+    )
+    while batch := list(islice(rows, _BATCH)):
+        Stimulus.objects.bulk_create(batch)
+    SkippedFile.objects.bulk_create(
+        SkippedFile(study=study, name=file.name, kind=file.kind, reason=file.reason)
+        for file in skipped
+    )
+    study.stimulus_count += len(stored)
+    study.save(update_fields=["stimulus_count"])
+    return ImportReport(len(stored), skipped)

@@ -1,0 +1,85 @@
+"""Find a study, change its settings and move it between states."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import BooleanField
+
+from similis_server.refusals import Conflict, Refusal
+from similis_server.studies.models import Study
+
+SETTING_NAMES = [name for names in Study.SETTINGS.values() for name in names]
+
+
+def find(slug: str) -> Study:
+    """The study of that slug, or a refusal that lists the studies there are."""
+    if study := Study.objects.filter(slug=slug).first():
+        return study
+    others = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
+    raise Refusal(f"There is no study named {slug!r}. Studies here: {others}.")
+
+
+def locked(study_id: int) -> Study:
+    """The study's current row, held until the transaction ends."""
+    # Without `no_key`, PostgreSQL would also block every insert that refers to the study.
+    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+
+
+def validate(study: Study) -> None:
+    """Convert and check every field, or refuse with each fault by name."""
+    try:
+        study.clean_fields()
+        study.clean()
+        study.validate_unique()
+    except ValidationError as error:
+        faults = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
+        raise Refusal(" ".join(faults)) from error
+
+
+def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
+    """Set settings on the instance without saving it."""
+    if unknown := sorted(set(changes) - set(SETTING_NAMES)):
+        raise Refusal(f"{unknown[0]!r} is not a setting. Settings: {', '.join(SETTING_NAMES)}.")
+    for name, value in changes.items():
+        setattr(study, name, _as_typed(name, value) if isinstance(value, str) else value)
+    validate(study)
+
+
+def _as_typed(name: str, text: str) -> str | None:
+    """A setting that a person typed, in the spelling that its field accepts."""
+    field = Study._meta.get_field(name)
+    if field.null and text.lower() in ("", "none"):
+        return None
+    if isinstance(field, BooleanField):
+        return {"yes": "True", "no": "False"}.get(text.lower(), text.capitalize())
+    # Browsers send CRLF, which would make an untouched consent text a new version.
+    return text.replace("\r\n", "\n")
+
+
+@transaction.atomic
+def change_settings(study_id: int, changes: Mapping[str, Any]) -> Study:
+    """Save new settings, unless they would change the meaning of collected data."""
+    study = locked(study_id)
+    before = {name: getattr(study, name) for name in Study.LOCKED_ONCE_OPEN}
+    apply_settings(study, changes)
+    moved = [name for name, value in before.items() if getattr(study, name) != value]
+    if moved and study.state != Study.State.DRAFT:
+        raise Conflict(f"{moved[0]} cannot change once the study has opened.", "setting_locked")
+    study.save(update_fields=list(changes))
+    return study
+
+
+@transaction.atomic
+def change_state(study_id: int, state: str, reason: str = "") -> Study:
+    """Open, pause or close a study. Sessions under way can always finish."""
+    study = locked(study_id)
+    if state not in Study.State or state == Study.State.DRAFT:
+        raise Refusal("A study can become open, paused or closed.")
+    # Whoever reopens a study overrules the rule that closed it, or it would close again at once.
+    if state == Study.State.OPEN and study.stop_reason == Study.StopReason.CONVERGED:
+        study.stop_at_convergence = False
+    study.state, study.stop_reason = state, reason
+    study.save()
+    return study

@@ -1,0 +1,285 @@
+"""A study, its settings and its stimuli."""
+
+import hashlib
+import math
+import secrets
+from typing import ClassVar, Self
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from similis.stimuli.sources import MAX_NAME_LENGTH
+
+DEFAULT_CONSENT = """\
+In this study you will look at pictures and say which of them look most alike.
+
+We record your choices, their timing and the size of your screen. They may be published for \
+research without anything that identifies you.
+
+Taking part is voluntary, and you can stop at any time by closing this page."""
+
+
+def random_key() -> str:
+    """An unguessable name that says nothing about what it names."""
+    return secrets.token_hex(12)
+
+
+def between(low: float, high: float) -> list[MinValueValidator | MaxValueValidator]:
+    """Validators for a closed range."""
+    return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+class StudyQuerySet(models.QuerySet["Study"]):
+    def visible_to(self, user: User | AnonymousUser) -> Self:
+        """Administrators see every study, other researchers those that they were added to."""
+        return self if user.is_superuser else self.filter(researchers__pk=user.pk or 0)
+
+
+class Study(models.Model):
+    """One set of stimuli and the rules by which people judge them."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    class Strategy(models.TextChoices):
+        AUTO = "auto", "Automatic"
+        PAPER = "paper", "As in Roads & Love 2021"
+        RANDOM = "random"
+
+    class StopReason(models.TextChoices):
+        CONVERGED = "converged", "The embedding converged."
+        TARGET = "target", "The embedding reached its target quality."
+        SESSIONS = "sessions", "The cap on sessions was reached."
+
+    slug = models.SlugField(unique=True)
+    key = models.CharField(max_length=24, unique=True, default=random_key, editable=False)
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    stop_reason = models.CharField(max_length=10, choices=StopReason, blank=True)
+    researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    allow_simulated = models.BooleanField(
+        default=False, help_text="Take simulated participants, whose sessions are marked as such."
+    )
+
+    title = models.CharField(
+        max_length=200, default="Which pictures look alike?", help_text="Shown to participants."
+    )
+    consent_text = models.TextField(
+        max_length=50_000,
+        default=DEFAULT_CONSENT,
+        help_text="Plain text. Each session keeps the version that it agreed to.",
+    )
+    instructions = models.TextField(
+        max_length=50_000, blank=True, help_text="Shown beside the built-in task instructions."
+    )
+
+    references = models.PositiveSmallIntegerField(
+        default=8, validators=between(2, 8), help_text="Images around the query."
+    )
+    choose = models.PositiveSmallIntegerField(
+        default=2, validators=between(1, 7), help_text="References to rank."
+    )
+    session_trials = models.PositiveSmallIntegerField(
+        default=50, validators=between(1, 1000), help_text="Trials in a session, of all kinds."
+    )
+    catch_trials = models.PositiveSmallIntegerField(
+        default=4, help_text="Trials in which one reference is the mirrored query."
+    )
+    probe_trials = models.PositiveSmallIntegerField(
+        default=3, help_text="Random trials that test the embedding and never train it."
+    )
+
+    catch_second_score = models.FloatField(
+        default=0.5,
+        validators=between(0, 1),
+        help_text="Score for ranking the mirrored query second. First scores 1.",
+    )
+    min_grade = models.FloatField(
+        default=0.5, validators=between(0, 1), help_text="Sessions graded under this are excluded."
+    )
+    premium_grade = models.FloatField(
+        default=0.875,
+        validators=between(0, 1),
+        help_text="Only participants graded over this may do another session.",
+    )
+    min_rt_ms = models.PositiveIntegerField(
+        "minimum response time (ms)",
+        default=1000,
+        validators=between(0, 60_000),
+        help_text="Faster answers are excluded.",
+    )
+    abandon_minutes = models.PositiveSmallIntegerField(
+        default=30,
+        validators=between(1, 10_080),
+        help_text="A session that is silent for this long counts as abandoned.",
+    )
+
+    strategy = models.CharField(
+        max_length=10, choices=Strategy, default=Strategy.AUTO, help_text="How trials are chosen."
+    )
+    dimensions = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=between(1, 32),
+        help_text="Empty: chosen by held-out loss.",
+    )
+    round_trials = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=between(10, 100_000),
+        help_text="Trials that a round chooses. Empty: scaled to the number of images.",
+    )
+    seed = models.PositiveIntegerField(default=0, help_text="Seeds each round's fit and selection.")
+
+    stop_at_convergence = models.BooleanField(
+        default=True, help_text="Close the study when more judgments no longer move the embedding."
+    )
+    target_quality = models.FloatField(
+        null=True,
+        blank=True,
+        validators=between(0.5, 0.999),
+        help_text="Close when the estimated correlation with the true similarities reaches this.",
+    )
+    max_sessions = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Close after this many finished sessions.",
+    )
+    hourly_wage = models.DecimalField(
+        max_digits=7,
+        decimal_places=2,
+        default=8,
+        validators=[MinValueValidator(0)],
+        help_text="Dollars an hour, for the forecast of cost.",
+    )
+
+    stimulus_count = models.PositiveIntegerField(default=0, editable=False)
+    starter = models.JSONField(
+        default=list, editable=False, help_text="Indexes of the stimuli in play. Empty: all."
+    )
+    starter_by_label = models.BooleanField(default=False, editable=False)
+    feature_model = models.CharField(
+        max_length=1000, blank=True, editable=False, help_text="Source of the image features."
+    )
+    feature_files = models.JSONField(default=list, editable=False)
+    featured_count = models.PositiveIntegerField(default=0, editable=False)
+    feature_error = models.TextField(blank=True, editable=False)
+    round_requested = models.BooleanField(default=False, editable=False)
+
+    objects = StudyQuerySet.as_manager()
+
+    SETTINGS: ClassVar[dict[str, list[str]]] = {
+        "What participants read": ["title", "consent_text", "instructions"],
+        "Trials": ["references", "choose", "session_trials", "catch_trials", "probe_trials"],
+        "Quality": [
+            "catch_second_score",
+            "min_grade",
+            "premium_grade",
+            "min_rt_ms",
+            "abandon_minutes",
+        ],
+        "Rounds": ["strategy", "dimensions", "round_trials", "seed"],
+        "Stopping": ["stop_at_convergence", "target_quality", "max_sessions", "hourly_wage"],
+    }
+    """The fields that a researcher may change, by topic."""
+
+    LOCKED_ONCE_OPEN: ClassVar[list[str]] = ["references", "choose", "catch_second_score"]
+    """Settings that give stored trials and grades their meaning."""
+
+    class Meta:
+        ordering = ["-created_at"]
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def clean(self) -> None:
+        for name in ("catch_second_score", "min_grade", "premium_grade", "target_quality"):
+            # A range lets NaN through, since it compares false with either end.
+            if math.isnan(getattr(self, name) or 0):
+                raise ValidationError({name: "Must be a number."})
+        if self.choose >= self.references:
+            raise ValidationError({"choose": "Must be fewer than the references."})
+        if self.ordinary_trials < 1:
+            raise ValidationError(
+                {"session_trials": "Must exceed catch and probe trials together."}
+            )
+
+    @property
+    def folder(self) -> str:
+        """Where the study's files lie in storage."""
+        return f"studies/{self.key}"
+
+    @property
+    def consent_version(self) -> str:
+        return hashlib.sha256(self.consent_text.encode()).hexdigest()[:12]
+
+    @property
+    def ordinary_trials(self) -> int:
+        """Trials in a session that train the embedding."""
+        return self.session_trials - self.catch_trials - self.probe_trials
+
+    @property
+    def in_play(self) -> list[int] | range:
+        """Indexes of the stimuli that trials may show, in rising order."""
+        return self.starter or range(self.stimulus_count)
+
+
+class Stimulus(models.Model):
+    """One image. Trials refer to it by `index`, and files that go in or out by `name`."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="stimuli")
+    index = models.PositiveIntegerField()
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
+    label = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    sha256 = models.CharField(max_length=64)
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    # Unrelated keys, so that a catch trial's addresses look like any other trial's.
+    key = models.CharField(max_length=24, default=random_key)
+    mirror_key = models.CharField(max_length=24, default=random_key)
+
+    class Meta:
+        verbose_name_plural = "stimuli"
+        constraints = [
+            models.UniqueConstraint(fields=["study", "index"], name="one_stimulus_an_index"),
+            models.UniqueConstraint(fields=["study", "name"], name="one_stimulus_a_name"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SkippedFile(models.Model):
+    """A file that an import left out, and why."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="skipped_files")
+    name = models.TextField()
+    kind = models.CharField(max_length=10)
+    reason = models.TextField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Consent(models.Model):
+    """A consent text as someone agreed to it."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="consents")
+    version = models.CharField(max_length=12)
+    text = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "version"], name="one_consent_a_version")
+        ]
+
+    def __str__(self) -> str:
+        return self.version

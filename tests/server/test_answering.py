@@ -1,0 +1,125 @@
+import io
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+from rest_framework.test import APIClient
+
+from similis_server.participation.models import Answer
+from tests.server.visitors import Visitor
+
+
+def test_the_browser_cannot_tell_a_catch_trial_or_a_name(study):
+    batch = Visitor(study).trials()
+
+    assert (batch["answered"], batch["total"], len(batch["trials"])) == (0, 50, 50)
+    for trial in batch["trials"]:
+        assert set(trial) == {"position", "kind", "query", "references", "choose"}
+        urls = {trial["query"], *trial["references"]}
+        assert len(urls) == 9
+        assert all(re.fullmatch(r"/i/[0-9a-f]{24}/[0-9a-f]{24}\.jpg", url) for url in urls)
+
+
+def test_a_catch_trial_shows_the_query_mirrored(study, client):
+    visitor = Visitor(study)
+    catch = visitor.session.trials.filter(origin="catch").first()
+    shown = visitor.trials()["trials"][catch.position]
+
+    query, twin = (
+        np.asarray(Image.open(io.BytesIO(client.get(url).content)), dtype=float)
+        for url in (shown["query"], shown["references"][catch.references.index(catch.query)])
+    )
+
+    assert np.abs(query[:, ::-1] - twin).mean() < np.abs(query - twin).mean() / 3
+
+
+def test_an_answer_is_stored_with_its_clicks_and_leaves_the_batch(study):
+    visitor = Visitor(study)
+    clicks = [{"reference": 5, "action": "select", "t_ms": 900, "input": "touch"}]
+    viewport = {"width": 390, "height": 844, "pixel_ratio": 3.0}
+
+    response = visitor.answer(0, [5, 2], 2500.7, clicks=clicks, viewport=viewport)
+
+    assert response.status_code == 201
+    stored = Answer.objects.values_list("choices", "rt_ms", "clicks", "viewport").get()
+    assert stored == ([5, 2], 2500, clicks, viewport)
+    batch = visitor.trials()
+    assert (batch["answered"], batch["trials"][0]["position"]) == (1, 1)
+
+
+def test_the_same_answer_again_is_harmless_and_a_different_one_conflicts(study):
+    visitor = Visitor(study)
+
+    statuses = [visitor.answer(0, choices).status_code for choices in ([1, 2], [1, 2], [2, 1])]
+
+    assert statuses == [201, 200, 409]
+    assert (Answer.objects.get().choices, visitor.session.answered) == ([1, 2], 1)
+
+
+@pytest.mark.parametrize(
+    ("choices", "rt_ms"),
+    [
+        *(([1], 9), ([1, 1], 9), ([1, 8], 9), ([-1, 2], 9), ([1, 2, 3], 9), ([1, 2, 2], 9)),
+        *(([], 9), ("12", 9), ([True, 2], 9), ([1.5, 2], 9), ([10**30, 1], 9)),
+        *(([1, 2], -1), ([1, 2], None), ([1, 2], "nan"), ([1, 2], "soon")),
+    ],
+)
+def test_a_malformed_answer_is_refused_with_the_field_named(study, choices, rt_ms):
+    response = Visitor(study).answer(0, choices, rt_ms)
+
+    assert response.status_code == 400
+    assert response.data["detail"].startswith("choices" if rt_ms == 9 else "rt_ms")
+    assert not Answer.objects.exists()
+
+
+@pytest.mark.parametrize("position", [50, 10**30])
+def test_a_position_past_the_end_is_not_found(study, position):
+    assert Visitor(study).answer(position, [0, 1]).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [("[" * 100_000, 400), ('{"a": "' + "x" * 1_000_000 + '"}', 413)],
+    ids=["deep", "large"],
+)
+def test_a_body_past_the_limits_is_refused(study, body, status):
+    client = Visitor(study).client
+
+    response = client.put("/api/v1/session/answers/0/", body, content_type="application/json")
+
+    assert response.status_code == status
+
+
+def test_the_code_comes_only_after_every_answer_and_never_changes(study):
+    visitor = Visitor(study).work(count=49)
+    early = visitor.finish()
+
+    codes = {visitor.work().finish().data["completion_code"] for _ in range(2)}
+
+    assert (early.status_code, early.data["code"]) == (409, "unanswered")
+    assert codes == {visitor.session.completion_code}
+    assert visitor.trials() == {"answered": 50, "total": 50, "trials": []}
+
+
+def test_a_low_grade_still_earns_the_code(study):
+    visitor = Visitor(study).work(catch_ranks=[8] * 4)
+
+    assert visitor.finish().data["completion_code"] == visitor.session.completion_code
+
+
+def test_a_forged_or_missing_token_opens_nothing(study):
+    first, second = Visitor(study), Visitor(study)
+    forged = f"{second.token.split('.')[0]}.{first.token.split('.')[1]}"
+
+    for header in ("", f"Bearer {forged}", f"Token {first.token}", "Bearer é"):
+        response = APIClient().get("/api/v1/session/trials/", HTTP_AUTHORIZATION=header)
+        assert response.status_code == 401
+
+
+def test_trials_may_be_of_any_shape(make_study):
+    visitor = Visitor(make_study(references=2, choose=1, session_trials=120))
+    trial = visitor.trials()["trials"][0]
+
+    assert (len(trial["references"]), trial["choose"]) == (2, 1)
+    assert visitor.complete(catch_ranks=[2]).session.grade == 0.75

@@ -1,0 +1,49 @@
+"""A participant who goes through the REST API, for tests."""
+
+from rest_framework.test import APIClient
+
+from similis_server.participation.tokens import session_for
+
+
+def start(study, **body):
+    """The response to a request for a session."""
+    return APIClient().post(f"/api/v1/studies/{study.slug}/sessions/", {"consent": True, **body})
+
+
+class Visitor:
+    def __init__(self, study, **body):
+        response = start(study, **body)
+        assert response.status_code == 201, response.data
+        self.study, self.token = study, response.data["token"]
+        self.client = APIClient()
+        self.client.credentials(HTTP_AUTHORIZATION=f"Bearer {self.token}")
+
+    @property
+    def session(self):
+        """The stored row, read anew."""
+        return session_for(self.token)
+
+    def trials(self):
+        return self.client.get("/api/v1/session/trials/").json()
+
+    def answer(self, position, choices, rt_ms=3000, **more):
+        body = {"choices": choices, "rt_ms": rt_ms, **more}
+        return self.client.put(f"/api/v1/session/answers/{position}/", body)
+
+    def work(self, *, catch_ranks=(), count=None, rt_ms=3000):
+        """Answer `count` open trials. The mirrored query is ranked as listed, and then first."""
+        ranks = iter(catch_ranks)
+        for trial in self.session.trials.filter(answer=None).order_by("position")[:count]:
+            order = [place for place, shown in enumerate(trial.references) if shown != trial.query]
+            if trial.origin == "catch":
+                order.insert(next(ranks, 1) - 1, trial.references.index(trial.query))
+            assert self.answer(trial.position, order[: self.study.choose], rt_ms).status_code == 201
+        return self
+
+    def finish(self):
+        return self.client.post("/api/v1/session/finish/")
+
+    def complete(self, **how):
+        """Answer everything and finish."""
+        assert self.work(**how).finish().status_code == 200
+        return self

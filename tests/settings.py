@@ -1,0 +1,24 @@
+"""The real settings, on a throwaway data directory and a database file like production's."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+# A developer's own deployment must never be reached from a test.
+for name in [name for name in os.environ if name.startswith("SIMILIS_")]:
+    del os.environ[name]
+os.environ.pop("REDIS_URL", None)
+os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+os.environ["SIMILIS_DATA_DIR"] = tempfile.mkdtemp(prefix="similis-tests-")
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+atexit.register(shutil.rmtree, os.environ["SIMILIS_DATA_DIR"], ignore_errors=True)
+
+from similis_server.settings import *  # noqa: E402, F403
+from similis_server.settings import DATA_DIR, DATABASES  # noqa: E402
+
+if not os.environ["DATABASE_URL"]:
+    DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
+# The live server's threads end with each request, and would leave their connections open.
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

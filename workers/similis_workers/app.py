@@ -1,0 +1,17 @@
+"""The Celery app: `celery -A similis_workers.app worker -Q short` or `-Q compute`."""
+
+import os
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "similis_server.settings")
+
+from similis_server.jobs.broker import celery_app
+
+SWEEP_SECONDS = 2
+
+app = celery_app()
+app.conf.include = ["similis_workers.tasks"]
+app.conf.beat_schedule = {
+    "sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
+}
+# The schedule needs no memory: the first sweep after a start catches up with everything.
+app.conf.beat_scheduler = "celery.beat:Scheduler"

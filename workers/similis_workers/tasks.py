@@ -1,0 +1,34 @@
+"""Each task takes a job's ID and calls one function of the server."""
+
+from django.utils.module_loading import import_string
+
+from similis_server.jobs import running
+from similis_server.rounds import sweeping
+from similis_workers.app import app
+
+# Task name: module, its work, and what it calls on giving up. Modules load on first use, so that
+# the worker of short tasks never loads torch.
+JOBS = {
+    "compute.extract_features": ("studies.extracting", "extract", "do_without"),
+    "compute.prepare_round": ("rounds.stages", "prepare", "fail"),
+    "compute.fit_member": ("rounds.stages", "fit_member", "fail"),
+    "compute.combine_round": ("rounds.stages", "combine", "fail"),
+    "compute.select_trials": ("rounds.stages", "select_trials", "fail"),
+    "compute.publish_round": ("rounds.stages", "publish", "fail"),
+}
+
+
+def _register(name: str, module: str, work: str, give_up: str) -> None:
+    @app.task(name=name)
+    def run_job(job_id: int) -> None:
+        path = f"similis_server.{module}"
+        running.run(job_id, import_string(f"{path}.{work}"), import_string(f"{path}.{give_up}"))
+
+
+for task_name, functions in JOBS.items():
+    _register(task_name, *functions)
+
+
+@app.task(name="sweep")
+def sweep() -> None:
+    sweeping.sweep()
