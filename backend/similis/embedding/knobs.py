@@ -1,0 +1,1 @@
+K: dict[str, float] = {}

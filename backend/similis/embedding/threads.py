@@ -1,0 +1,30 @@
+"""Runs compiled functions that release the interpreter lock on all cores.
+
+Numba's own `parallel=True` is avoided: its OpenMP layer aborts in a forked worker, and its
+fallback layer is not thread-safe.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numba
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of each item, in order, on up to NUMBA_NUM_THREADS threads. Do not nest calls."""
+    threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    if threads == 1 or len(items) == 1:
+        return [function(item) for item in items]
+    return list(_pool(os.getpid(), threads).map(function, items))
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="similis")

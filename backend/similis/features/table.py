@@ -1,0 +1,57 @@
+"""Features of stimuli, and their files."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from similis.errors import SimilisError
+from similis.judgments.archive import File, names_from, read_arrays, write_arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`values` (n, k) for n named `stimuli`, and the `source` that models will record."""
+
+    stimuli: tuple[str, ...]
+    values: NDArray[np.float32]
+    source: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stimuli", tuple(self.stimuli))
+        try:
+            object.__setattr__(self, "values", np.ascontiguousarray(self.values, dtype=np.float32))
+        except (TypeError, ValueError) as error:
+            raise SimilisError(f"Features must be numbers: {error}.") from error
+        shape = self.values.shape
+        if len(shape) != 2 or shape[0] != len(self.stimuli) or 0 in shape:
+            raise SimilisError(
+                f"Features need one row of numbers for each of their {len(self.stimuli):,} "
+                f"stimuli, not an array of shape {shape}."
+            )
+        finite = np.isfinite(self.values).all(axis=1)
+        if not finite.all():
+            raise SimilisError(
+                f"The features of {self.stimuli[finite.argmin()]!r} have a missing or infinite value."
+            )
+        seen: set[str] = set()
+        for name in self.stimuli:
+            if name in seen:
+                raise SimilisError(f"The features name {name!r} more than once.")
+            seen.add(name)
+
+    def __repr__(self) -> str:
+        return f"<Features: {len(self.stimuli):,} x {self.values.shape[1]:,} from {self.source}>"
+
+    def save(self, file: File) -> None:
+        """Write an `.npz` file."""
+        names = np.array(self.stimuli, dtype=str)
+        write_arrays(file, {"stimulus": names, "features": self.values, "source": self.source})
+
+    @classmethod
+    def load(cls, file: File, source: str = "a features file") -> Self:
+        """Read an `.npz` file. `source` stands in if the file names none."""
+        arrays = read_arrays(file, "features", ("stimulus", "features"))
+        names = names_from(arrays["stimulus"])
+        return cls(names, arrays["features"], str(arrays.get("source", source)))
