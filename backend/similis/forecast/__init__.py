@@ -1,0 +1,1 @@
+"""What more judgments would buy, what they would cost, and when to stop."""

@@ -1,0 +1,1 @@
+"""Choosing the trials that are worth asking next."""

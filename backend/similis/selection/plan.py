@@ -1,0 +1,160 @@
+"""A round's selection, split into parts that any number of workers can take in any order."""
+
+import itertools
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from similis.embedding.model import Model
+from similis.embedding.threads import thread_map
+from similis.errors import SimilisError
+from similis.judgments.archive import File, read_arrays, write_arrays
+from similis.judgments.arrays import MAX_REFERENCES, Judgments, Trials
+from similis.progress import Progress, silent
+from similis.selection import paper
+from similis.selection.auto import auto_trials, posterior_covariance
+from similis.selection.random_trials import random_trials
+from similis.selection.sizes import STRATEGIES, check_trial_shape
+
+MAX_COUNT = 1_000_000
+
+_STIMULI_PER_PART = 4096
+_TRIALS_PER_PART = 256
+_NO_TRIALS = Trials(np.empty(0, dtype=np.int32), np.empty((0, MAX_REFERENCES), dtype=np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What every part needs beside the model.
+
+    Attributes
+    ----------
+    queries
+        Part p takes `queries[p::parts]`. For `auto` these are all the stimuli, and a part takes
+        its references from its own share, so parts never spend twice on one stimulus. For `paper`
+        they are the active queries, and `confirmations` those of confirmation trials.
+    covariance
+        For `auto`, (n, d, d) once pending trials are answered.
+    """
+
+    strategy: str
+    count: int
+    references: int
+    choose: int
+    seed: int
+    parts: int
+    queries: NDArray[np.intp]
+    confirmations: NDArray[np.intp]
+    covariance: NDArray[np.float32]
+
+    def save(self, file: File) -> None:
+        """Write an `.npz` file."""
+        write_arrays(file, vars(self))
+
+    @classmethod
+    def load(cls, file: File) -> Self:
+        """Read what `save` wrote."""
+        arrays = read_arrays(file, "selection plan", [field.name for field in fields(cls)])
+        return cls(**{name: a if a.ndim else a.item() for name, a in arrays.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """Trials in screen order, and each one's origin: "random", "active" or "confirmation"."""
+
+    trials: Trials
+    origin: NDArray[np.str_]
+
+
+def plan_selection(
+    model: Model,
+    count: int,
+    *,
+    strategy: str = "auto",
+    references: int = 8,
+    choose: int = 2,
+    seed: int = 0,
+    history: Judgments | None = None,
+    pending: Trials | None = None,
+) -> Plan:
+    """Prepare to choose `count` trials.
+
+    `history` is what the model was fitted on, and `pending` the trials asked since, answered or
+    not, as rows of `model.stimuli`.
+    """
+    n_stimuli = len(model.stimuli)
+    check_trial_shape(n_stimuli, references, choose)
+    if strategy not in STRATEGIES:
+        raise SimilisError(f"The strategy is one of {', '.join(STRATEGIES)}, not {strategy!r}.")
+    if not 1 <= count <= MAX_COUNT:
+        raise SimilisError(f"Choose between 1 and {MAX_COUNT:,} trials at a time, not {count:,}.")
+    if not 0 <= seed < 2**64:
+        raise SimilisError(f"The seed must be between 0 and 2**64 - 1, not {seed}.")
+    pending = pending or _NO_TRIALS
+    if pending and max(pending.query.max(), pending.references.max()) >= n_stimuli:
+        raise SimilisError("A pending trial shows a stimulus that the model lacks.")
+    if history is None:
+        asked, weight = _NO_TRIALS, np.empty(0, dtype=np.float32)
+    else:
+        asked, weight = history.over(model.stimuli).trials, history.weight
+
+    rng = np.random.default_rng(seed)
+    parts = 1
+    queries = confirmations = np.empty(0, dtype=np.intp)
+    covariance = np.empty(0, dtype=np.float32)
+    if strategy == "auto":
+        parts = max(1, min(n_stimuli // _STIMULI_PER_PART, count // _TRIALS_PER_PART))
+        queries = rng.permutation(n_stimuli)
+        covariance = posterior_covariance(model, asked, weight, pending, choose)
+    elif strategy == "paper":
+        parts = max(1, count // _TRIALS_PER_PART)
+        used = np.concatenate([asked.query, pending.query])
+        active = count // (paper.KEPT + 1)
+        queries = paper.draw_queries(model, used, active, rng)
+        confirmations = paper.draw_queries(model, used, count - paper.KEPT * active, rng)
+    return Plan(
+        strategy, count, references, choose, seed, parts, queries, confirmations, covariance
+    )
+
+
+def select_part(model: Model, plan: Plan, part: int) -> Chosen:
+    """Choose one part's trials. The parts add up to the plan's count."""
+    rng = np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=[part]))
+    share = slice(part, None, plan.parts)
+    count = len(range(plan.count)[share])
+    if plan.strategy == "random":
+        trials = random_trials(len(model.stimuli), count, plan.references, rng)
+        origin = ["random"] * count
+    elif plan.strategy == "auto":
+        trials = auto_trials(
+            model, plan.covariance, plan.queries[share], count, plan.references, plan.choose, rng
+        )
+        origin = ["active"] * count
+    else:
+        builder = paper.Neighbourhoods(model, plan.references, plan.choose, rng)
+        active = [builder.active(query) for query in plan.queries[share]]
+        confirmations = [builder.confirmation(query) for query in plan.confirmations[share]]
+        trials = Trials.concatenate(active + confirmations)
+        origin = ["active"] * paper.KEPT * len(active) + ["confirmation"] * len(confirmations)
+    # Neighbouring trials often share a query, and a reference's place must not hint at its rank.
+    order = rng.permutation(len(trials))
+    on_screen = rng.permuted(trials.references[order, : plan.references], axis=1)
+    return Chosen(Trials(trials.query[order], on_screen), np.array(origin)[order])
+
+
+def select_trials(model: Model, plan: Plan, progress: Progress = silent) -> Chosen:
+    """Choose every part in this process, on all its cores."""
+    finished = itertools.count(1)
+
+    def run(part: int) -> Chosen:
+        result = select_part(model, plan, part)
+        progress(next(finished), plan.parts)
+        return result
+
+    chosen = thread_map(run, range(plan.parts))
+    return Chosen(
+        Trials.concatenate([part.trials for part in chosen]),
+        np.concatenate([part.origin for part in chosen]),
+    )

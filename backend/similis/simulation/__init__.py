@@ -1,0 +1,1 @@
+"""Simulated studies: a known embedding, artificial observers, the real fit and selection."""
