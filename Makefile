@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint format
+
+setup: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Similis needs Python 3.11 or newer: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -r requirements.txt
+	touch $@
+
+node_modules/installed: package-lock.json
+	npm ci
+	touch $@
+
+demo: setup
+	$(BIN)/similis demo
+
+test: setup
+	tests/install-tools.sh
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: setup node_modules/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+	npm run lint
+
+format: setup
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
