@@ -5,7 +5,7 @@ import sys
 import typer
 
 from similis.errors import SimilisError
-from similis_cli import embedding, plates, processes, selection, server, study
+from similis_cli import embedding, plates, processes, recruit, selection, server, study
 from similis_cli.terminal import console
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.add_typer(server.app)
 app.add_typer(study.app, name="study")
+app.add_typer(recruit.app, name="recruit")
 app.add_typer(embedding.app)
 app.add_typer(selection.app)
 app.add_typer(plates.app, name="plates")

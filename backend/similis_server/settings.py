@@ -33,6 +33,7 @@ INSTALLED_APPS = [
     "similis_server.studies",
     "similis_server.participation",
     "similis_server.rounds",
+    "similis_server.recruiting",
     "similis_server.dashboard",
     "django.contrib.admin",
     "django.contrib.auth",

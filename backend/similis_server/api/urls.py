@@ -4,7 +4,7 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from similis_server.api import rounds, sessions, studies, trials
+from similis_server.api import recruiting, rounds, sessions, studies, trials
 
 # Swagger UI styles itself inline; its scripts stay under the strict policy.
 docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
@@ -23,4 +23,5 @@ urlpatterns = [
     path("studies/<slug:slug>/rounds/", rounds.RoundsView.as_view()),
     path("studies/<slug:slug>/model.npz", rounds.ModelView.as_view(), name="model"),
     path("studies/<slug:slug>/map/", rounds.MapView.as_view(), name="map"),
+    *recruiting.urlpatterns,
 ]

@@ -5,10 +5,11 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from similis_server.dashboard.access import visible_study
 from similis_server.dashboard.forms import SettingsForm
 from similis_server.refusals import Refusal
 from similis_server.rounds.reporting import status_of
@@ -18,10 +19,6 @@ from similis_server.studies.models import Study
 
 _ROUNDS_SHOWN = 8
 _SKIPPED_SHOWN = 200
-
-
-def _study(request: HttpRequest, slug: str) -> Study:
-    return get_object_or_404(Study.objects.visible_to(request.user), slug=slug)
 
 
 def _live_context(study: Study) -> dict[str, object]:
@@ -40,7 +37,7 @@ def study_list(request: HttpRequest) -> HttpResponse:
 @login_required
 @require_safe
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    study, path = _study(request, slug), reverse("participate", args=[slug])
+    study, path = visible_study(request, slug), reverse("participate", args=[slug])
     context = {
         "link": request.build_absolute_uri(settings.PUBLIC_URL + path),
         "skipped": study.skipped_files.order_by("pk")[:_SKIPPED_SHOWN],
@@ -53,12 +50,12 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 @require_safe
 def live(request: HttpRequest, slug: str) -> HttpResponse:
     """The parts of the overview that change, which the page fetches every few seconds."""
-    return render(request, "dashboard/live.html", _live_context(_study(request, slug)))
+    return render(request, "dashboard/live.html", _live_context(visible_study(request, slug)))
 
 
 @login_required
 def edit_settings(request: HttpRequest, slug: str) -> HttpResponse:
-    form = SettingsForm(request.POST or None, instance=_study(request, slug))
+    form = SettingsForm(request.POST or None, instance=visible_study(request, slug))
     if form.is_valid():
         try:
             change_study(form.instance.pk, form.cleaned_data)
@@ -74,7 +71,7 @@ def edit_settings(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def change_state(request: HttpRequest, slug: str) -> HttpResponse:
     try:
-        change_study(_study(request, slug).pk, {}, request.POST.get("state", ""))
+        change_study(visible_study(request, slug).pk, {}, request.POST.get("state", ""))
     except Refusal as refusal:
         messages.error(request, str(refusal))
     return redirect("study", slug)
@@ -83,5 +80,5 @@ def change_state(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @require_POST
 def run_round(request: HttpRequest, slug: str) -> HttpResponse:
-    request_round(_study(request, slug).pk)
+    request_round(visible_study(request, slug).pk)
     return redirect("study", slug)

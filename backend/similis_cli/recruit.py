@@ -1,0 +1,5 @@
+"""Commands that recruit and pay participants."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The researcher's pages for recruiting and paying."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []
