@@ -1,1 +1,55 @@
-"""Similis: measure human perception from similarity judgments."""
+"""Similis: measure human perception from similarity judgments.
+
+Names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from similis.embedding.api import fit, score
+    from similis.embedding.convergence import measure_convergence
+    from similis.embedding.model import Model, load
+    from similis.embedding.neighbours import neighbours, similarities
+    from similis.errors import SimilisError
+    from similis.features.reading import read_features
+    from similis.judgments.reading import read_judgments
+    from similis.selection.api import select
+
+__all__ = [
+    "Model",
+    "SimilisError",
+    "fit",
+    "load",
+    "measure_convergence",
+    "neighbours",
+    "read_features",
+    "read_judgments",
+    "score",
+    "select",
+    "similarities",
+]
+
+_MODULES = {
+    "Model": "embedding.model",
+    "SimilisError": "errors",
+    "fit": "embedding.api",
+    "load": "embedding.model",
+    "measure_convergence": "embedding.convergence",
+    "neighbours": "embedding.neighbours",
+    "read_features": "features.reading",
+    "read_judgments": "judgments.reading",
+    "score": "embedding.api",
+    "select": "selection.api",
+    "similarities": "embedding.neighbours",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'similis' has no attribute {name!r}")
+    return getattr(import_module(f"similis.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,5 +1,158 @@
-"""Commands that fit and score embeddings."""
+"""Commands that fit, score and read out embeddings."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from similis.errors import SimilisError
+from similis_cli.terminal import console, progress_bar
+
+if TYPE_CHECKING:
+    from similis.features.table import Features
+
 app = typer.Typer()
+
+JudgmentsFile = Annotated[
+    Path, typer.Argument(help="A CSV file, PsiZ's obs.hdf5, or a psiz-datasets folder or ZIP.")
+]
+ModelFile = Annotated[Path, typer.Argument(help="A model that `similis fit` wrote.")]
+Catalog = Annotated[
+    Path | None, typer.Option(help="PsiZ's catalog.hdf5 or stimuli.txt, if it lies elsewhere.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+
+@app.command()
+def fit(
+    judgments: JudgmentsFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the model.")],
+    dimensions: Annotated[
+        int | None, typer.Option(min=1, help="Chosen by held-out loss if not given.")
+    ] = None,
+    members: Annotated[int, typer.Option(min=1, help="Embeddings in the ensemble.")] = 3,
+    images: Annotated[
+        Path | None, typer.Option(help="A folder or ZIP whose DINOv2 features shape the prior.")
+    ] = None,
+    features: Annotated[
+        Path | None, typer.Option(help="Features (.npz or CSV) that shape the prior.")
+    ] = None,
+    previous: Annotated[Path | None, typer.Option(help="An earlier model to resume.")] = None,
+    catalog: Catalog = None,
+    seed: Seed = 0,
+) -> None:
+    """Fit an ensemble of embeddings to similarity judgments."""
+    if images and features:
+        raise SimilisError("Give either --images or --features, not both.")
+    _check_output(output, judgments, features, catalog)
+    from similis.embedding import api
+    from similis.features.reading import read_features
+    from similis.judgments.reading import read_judgment_arrays
+
+    arrays = read_judgment_arrays(judgments, catalog)
+    if ignored := len(arrays) - len(arrays.usable()):
+        console.print(f"Leaving out {ignored:,} catch trials and judgments of weight 0.")
+    table = read_features(features) if features else _extract(images) if images else None
+    if table is not None and (lacking := (table.rows_of(arrays.stimuli) < 0).nonzero()[0]).size:
+        name = arrays.stimuli[lacking[0]]
+        console.print(f"{lacking.size:,} stimuli have no features, such as {name}.")
+    with progress_bar("Fitting") as progress:
+        model = api.fit(arrays, dimensions, members, table, previous, seed, progress)
+    model.save(output)
+    console.print(
+        f"Fitted {len(model.stimuli):,} stimuli in {model.dimensions} dimensions to "
+        f"{model.cutoff - ignored:,} judgments, and wrote {output}."
+    )
+    if losses := [f"{loss:.3f}" for loss in model.heldout_loss if loss is not None]:
+        console.print(f"Held-out loss of each member: {', '.join(losses)} nats a trial.")
+
+
+@app.command()
+def score(
+    model: ModelFile,
+    judgments: JudgmentsFile,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    catalog: Catalog = None,
+    seed: Seed = 0,
+) -> None:
+    """Measure how well a model predicts judgments."""
+    from similis.embedding.model import load
+    from similis.embedding.scoring import score_model
+    from similis.judgments.reading import read_judgment_arrays
+
+    result = score_model(load(model), read_judgment_arrays(judgments, catalog), seed)
+    if as_json:
+        print(json.dumps(result))
+    else:
+        print(f"Judgments:        {result['judgments']:,}")
+        print(f"Log loss:         {result['log_loss']:.3f} nats a trial")
+        print(f"Triplet accuracy: {result['triplet_accuracy']:.1%}")
+
+
+@app.command()
+def features(
+    images: Annotated[Path, typer.Argument(help="A folder or ZIP of images.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .npz or .csv file to write.")],
+    model: Annotated[
+        str | None,
+        typer.Option(help="A Hugging Face vision model or local folder, instead of DINOv2-small."),
+    ] = None,
+) -> None:
+    """Compute the features of images with a pretrained vision model."""
+    _check_output(output, images)
+    table = _extract(images, model)
+    if output.suffix.lower() == ".csv":
+        from similis.features.reading import write_features_csv
+
+        write_features_csv(table, output)
+    else:
+        table.save(output)
+    console.print(
+        f"Wrote {table.values.shape[1]} features of {len(table.stimuli):,} images to {output}."
+    )
+
+
+@app.command()
+def neighbours(
+    model: ModelFile,
+    stimuli: Annotated[
+        list[str] | None, typer.Argument(help="Whose neighbours; everyone's if none is named.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, help="Neighbours of each stimulus.")] = 10,
+    level: Annotated[float, typer.Option(help="Mass of the credible intervals.")] = 0.9,
+    seed: Seed = 0,
+) -> None:
+    """Print the most similar stimuli as CSV, with credible intervals."""
+    from similis.embedding.model import load
+    from similis.embedding.neighbours import neighbours as find
+    from similis.judgments.cells import escape_cell
+
+    with progress_bar("Finding neighbours") as progress:
+        table = find(load(model), stimuli or None, count, level, seed, progress)
+    names = ["stimulus", "neighbour"]
+    table[names] = table[names].map(escape_cell)
+    table.to_csv(sys.stdout, index=False, float_format="%.5g", lineterminator="\n")
+
+
+def _extract(images: Path, model: str | None = None) -> "Features":
+    from similis.features.extraction import DEFAULT_MODEL, folder_features
+
+    with progress_bar("Computing features") as progress:
+        table, skipped = folder_features(images, model or DEFAULT_MODEL, progress)
+    for file in skipped:
+        console.print(f"Skipped {file.name}: {file.reason}")
+    return table
+
+
+def _check_output(output: Path, *inputs: Path | None) -> None:
+    """Fail before the long work, not after it."""
+    if output.is_dir():
+        raise SimilisError(f"{output} is a folder. Give the name of a file to write.")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise SimilisError(f"{output} is an input of this command. Write to another file.")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise SimilisError(f"Cannot write to {folder}.")

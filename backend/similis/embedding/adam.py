@@ -19,7 +19,9 @@ class Adam:
     def __init__(self, parameters: Mapping[str, Tensor]) -> None:
         self._parameters = parameters
         self._values = {name: p.detach().numpy().reshape(-1) for name, p in parameters.items()}
-        self._moments = {name: np.zeros((2, p.numel()), np.float32) for name, p in parameters.items()}
+        self._moments = {
+            name: np.zeros((2, p.numel()), np.float32) for name, p in parameters.items()
+        }
         self._steps = 0
 
     def step(self, rate: float, paces: Mapping[str, Floats]) -> None:
@@ -28,13 +30,29 @@ class Adam:
         for name, parameter in self._parameters.items():
             assert parameter.grad is not None
             gradient = parameter.grad.numpy().reshape(-1)
-            _update(self._values[name], gradient, self._moments[name], paces[name].reshape(-1), rate, self._steps, K.get("b1", 0.8), K.get("b2", 0.95))
+            _update(
+                self._values[name],
+                gradient,
+                self._moments[name],
+                paces[name].reshape(-1),
+                rate,
+                self._steps,
+                K.get("b1", 0.8),
+                K.get("b2", 0.95),
+            )
             parameter.grad = None
 
 
 @njit(cache=True, fastmath=FAST_MATH, error_model="numpy")
 def _update(
-    value: Floats, gradient: Floats, moments: Floats, pace: Floats, rate: float, steps: int, b1: float, b2: float
+    value: Floats,
+    gradient: Floats,
+    moments: Floats,
+    pace: Floats,
+    rate: float,
+    steps: int,
+    b1: float,
+    b2: float,
 ) -> None:
     length = np.float32(rate * np.sqrt(1 - b2**steps) / (1 - b1**steps))
     mean, square = moments[0], moments[1]

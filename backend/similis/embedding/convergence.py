@@ -67,8 +67,7 @@ def _agreement(similarities: NDArray[np.float32]) -> float | None:
 
 
 def _probe_loss(model: Model, probes: Judgments | None, seed: int) -> float | None:
-    if probes is None or not probes.weight.any():
+    if probes is None or not (probes := probes.usable().over(model.stimuli)):
         return None
-    probes = probes.subset(probes.weight > 0).over(model.stimuli)
     losses = predictive_losses(model.mean, model.sd, probes, draws=64, seed=seed)
     return float(np.average(losses, weights=probes.weight))

@@ -32,7 +32,9 @@ def choose_dimensions(
     def loss(rung: int) -> float:
         rng = np.random.default_rng([seed, ladder[rung]])
         fitted, _ = fit_posterior(training, ladder[rung], basis, None, rng)
-        losses = predictive_losses(fitted.mean[None], fitted.sd[None], validation, draws=64, seed=seed)
+        losses = predictive_losses(
+            fitted.mean[None], fitted.sd[None], validation, draws=64, seed=seed
+        )
         return float(np.average(losses, weights=validation.weight)) + _WORTH_A_RUNG * rung
 
     for direction in (1, -1):

@@ -12,8 +12,8 @@ from similis.embedding.dimensions import choose_dimensions
 from similis.embedding.folds import FOLDS, assign_folds
 from similis.embedding.member import fit_posterior, reproducible
 from similis.embedding.model import MemberRecord, Model
+from similis.embedding.posterior import Posterior
 from similis.embedding.prior import feature_basis
-from similis.embedding.program import Start
 from similis.embedding.scoring import predictive_losses
 from similis.errors import SimilisError
 from similis.features.table import Features
@@ -54,7 +54,12 @@ def fit_ensemble(
     """Plan, fit and combine in this process."""
     progress(0, members + 1)
     plan = plan_ensemble(
-        judgments, members=members, dimensions=dimensions, features=features, previous=previous, seed=seed
+        judgments,
+        members=members,
+        dimensions=dimensions,
+        features=features,
+        previous=previous,
+        seed=seed,
     )
     fitted = []
     for index in range(members):
@@ -95,14 +100,20 @@ def plan_ensemble(
             dimensions = choose_dimensions(usable, _basis(features, judgments), guess, seed)
         chosen_at = len(judgments)
 
-    resumed = _best_members(previous, members) if previous and previous.dimensions == dimensions else []
+    resumed = (
+        _best_members(previous, members) if previous and previous.dimensions == dimensions else []
+    )
     plans = [MemberPlan(fold=fold, resumes=index) for index, fold in resumed]
     # When trials are few or repeated, a fold can hold much of the data: such folds come last.
     crowded = np.bincount(assign_folds(usable), minlength=FOLDS) > len(usable) / 8
     shuffled = np.random.default_rng(seed).permutation(FOLDS).tolist()
-    free = sorted((f for f in shuffled if f not in dict(resumed).values()), key=lambda f: crowded[f])
+    free = sorted(
+        (f for f in shuffled if f not in dict(resumed).values()), key=lambda f: crowded[f]
+    )
     plans += [MemberPlan(fold=fold, resumes=None) for fold in free[: members - len(plans)]]
-    return Plan(seed=int(seed), dimensions=int(dimensions), dimensions_chosen_at=chosen_at, members=plans)
+    return Plan(
+        seed=int(seed), dimensions=int(dimensions), dimensions_chosen_at=chosen_at, members=plans
+    )
 
 
 def fit_member(
@@ -133,7 +144,7 @@ def fit_member(
         resumed=start is not None,
         steps=steps,
         prior_scale=fitted.prior_scale.tolist(),
-        feature_scale=fitted.feature_scale,
+        feature_gain=fitted.feature_gain,
         sensitivity_spread=fitted.sensitivity_spread,
     )
     return Model(
@@ -145,6 +156,8 @@ def fit_member(
         features=features.source if features else None,
         dimensions_chosen_at=plan["dimensions_chosen_at"],
         records=(record,),
+        trials=usable.trials,
+        trial_weight=usable.weight,
     )
 
 
@@ -159,11 +172,11 @@ def combine(members: Sequence[Model]) -> Model:
 
 
 def _usable(judgments: Judgments) -> Judgments:
-    if not (np.isfinite(judgments.weight) & (judgments.weight >= 0)).all():
-        raise SimilisError("Weights must be finite and not negative.")
-    if not judgments.weight.any():
-        raise SimilisError("There are no judgments of positive weight to fit.")
-    return judgments if judgments.weight.all() else judgments.subset(judgments.weight > 0)
+    if not (usable := judgments.usable()):
+        raise SimilisError(
+            "There is nothing to fit: no judgments, or only catch trials and weight 0."
+        )
+    return usable
 
 
 def _basis(features: Features | None, judgments: Judgments) -> NDArray[np.float32] | None:
@@ -183,13 +196,13 @@ def _best_members(previous: Model, members: int) -> list[tuple[int, int]]:
     return [(index, previous.records[index].fold) for index in sorted(best)]
 
 
-def _resume(previous: Model, member: int, stimuli: tuple[str, ...]) -> Start:
+def _resume(previous: Model, member: int, stimuli: tuple[str, ...]) -> Posterior:
     record, rows = previous.records[member], index_in(stimuli, previous.stimuli)
     known, scale = (rows >= 0)[:, None], np.array(record.prior_scale, dtype=np.float32)
-    return Start(
+    return Posterior(
         np.where(known, previous.mean[member, rows], 0),
         np.where(known, previous.sd[member, rows], scale),
         scale,
-        record.feature_scale,
+        record.feature_gain or 1.0,
         record.sensitivity_spread,
     )

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,8 +13,9 @@ from threadpoolctl import ThreadpoolController
 
 from similis.embedding.blocks import make_blocks
 from similis.embedding.knobs import K
-from similis.embedding.program import Program, Start
-from similis.embedding.start import spectral_start
+from similis.embedding.posterior import Posterior
+from similis.embedding.program import Program
+from similis.embedding.start import cold_start
 from similis.embedding.training import train
 from similis.judgments.arrays import Judgments
 
@@ -26,18 +26,26 @@ def fit_posterior(
     judgments: Judgments,
     dimensions: int,
     basis: NDArray[np.float32] | None,
-    start: Start | None,
+    start: Posterior | None,
     rng: np.random.Generator,
-) -> tuple[Start, int]:
+) -> tuple[Posterior, int]:
+    """Fit from `start`, or from scratch. Gives every stimulus's posterior and the steps taken."""
     blocks, _ = make_blocks(judgments, rng)
-    count = len(judgments.stimuli)
+    # Stimuli that no judgment names have a closed form, and would only slow the prior's learning.
+    judged = np.zeros(len(judgments.stimuli) + 1, dtype=bool)
+    judged[judgments.query] = judged[judgments.references] = True
+    judged = judged[:-1]
+    if not judged.all():
+        blocks = blocks._replace(items=(judged.cumsum(dtype=np.int32) - 1).clip(0)[blocks.items])
+    judged_basis = basis if basis is None or judged.all() else basis[judged]
     if start is None:
-        mean = 0.1 * spectral_start(blocks, count, dimensions, rng)
-        start = Start(mean, np.full_like(mean, 0.03), np.full(dimensions, 0.12, np.float32))
-    start = replace(start, feature_scale=start.feature_scale or 2.0)
-    program = Program(start, basis, int(blocks.session.max()), rng)
+        start = cold_start(blocks, int(judged.sum()), dimensions, judged_basis, rng)
+    else:
+        start = start.rows(judged)
+    program = Program(start, judged_basis, int(blocks.session.max()), rng)
     steps = train(program, blocks)
-    return program.posterior(), steps
+    K["program"] = program
+    return program.posterior(judged, basis), steps
 
 
 @contextmanager

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
+from similis.judgments.arrays import PAD, Trials
 
 FORMAT_VERSION = 1
 
@@ -29,8 +30,8 @@ class MemberRecord:
         Optimiser steps until it converged.
     prior_scale
         Learned sd of a coordinate about its prior mean, for each dimension.
-    feature_scale
-        Learned sd of the part of a coordinate that features explain; 0 without features.
+    feature_gain
+        Learned size of the features' free loadings, relative to `prior_scale`; 0 without features.
     sensitivity_spread
         Learned sd of the sessions' log sensitivities; 0 without sessions.
     """
@@ -40,7 +41,7 @@ class MemberRecord:
     resumed: bool
     steps: int
     prior_scale: list[float]
-    feature_scale: float
+    feature_gain: float
     sensitivity_spread: float
 
 
@@ -66,6 +67,9 @@ class Model:
         The cutoff at which dimensionality was last chosen; 0 if it was given.
     records
         One for each member, or none if the arrays were not fitted by Similis.
+    trials, trial_weight
+        The trials behind the fit, without their answers, and their weights; None if unknown.
+        Selection learns from them what has already been asked.
     """
 
     stimuli: tuple[str, ...]
@@ -76,6 +80,8 @@ class Model:
     features: str | None = None
     dimensions_chosen_at: int = 0
     records: tuple[MemberRecord, ...] = ()
+    trials: Trials | None = None
+    trial_weight: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stimuli", tuple(self.stimuli))
@@ -91,6 +97,11 @@ class Model:
             raise SimilisError("A model's mean and sd must be finite, and its sd not negative.")
         if len(set(self.stimuli)) != len(self.stimuli):
             raise SimilisError("A model must name each stimulus once.")
+        if self.trials:
+            query, references = self.trials.query, self.trials.references
+            in_range = query.min() >= 0 and max(query.max(), references.max()) < len(self.stimuli)
+            if not in_range or references.min() < PAD or len(references) != len(query):
+                raise SimilisError("A model's trials must be indexes into its stimuli.")
 
     def __repr__(self) -> str:
         return (
@@ -113,6 +124,15 @@ class Model:
         """Each member's predictive nats a trial on the judgments that it held out."""
         return [record.heldout_loss for record in self.records]
 
+    @property
+    def prior_sd(self) -> NDArray[np.float32]:
+        """Each member's prior sd of a coordinate, as a root mean square over dimensions."""
+        if self.records:
+            variance = np.square([record.prior_scale for record in self.records]).mean(axis=1)
+        else:
+            variance = (self.mean.var(axis=1) + (self.sd**2).mean(axis=1)).mean(axis=1)
+        return np.sqrt(variance, dtype=np.float32)
+
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
         about = {
@@ -120,18 +140,20 @@ class Model:
             "dimensions_chosen_at": self.dimensions_chosen_at,
             "records": [asdict(record) for record in self.records],
         }
-        write_arrays(
-            file,
-            {
-                "stimulus": np.array(self.stimuli, dtype=str),
-                "mean": self.mean,
-                "sd": self.sd,
-                "format_version": FORMAT_VERSION,
-                "seed": self.seed,
-                "cutoff": self.cutoff,
-                "about": json.dumps(about),
-            },
-        )
+        arrays: dict[str, ArrayLike] = {
+            "stimulus": np.array(self.stimuli, dtype=str),
+            "mean": self.mean,
+            "sd": self.sd,
+            "format_version": FORMAT_VERSION,
+            "seed": self.seed,
+            "cutoff": self.cutoff,
+            "about": json.dumps(about),
+        }
+        if self.trials is not None:
+            arrays |= {"query": self.trials.query, "references": self.trials.references}
+        if self.trial_weight is not None:
+            arrays["weight"] = self.trial_weight
+        write_arrays(file, arrays)
 
     @classmethod
     def load(cls, file: File) -> Self:
@@ -149,7 +171,14 @@ class Model:
                 seed=int(arrays.get("seed", 0)),
                 cutoff=int(arrays.get("cutoff", 0)),
                 records=records,
+                trials=Trials(arrays["query"], arrays["references"]) if "query" in arrays else None,
+                trial_weight=arrays.get("weight"),
                 **about,
             )
-        except (TypeError, ValueError, AttributeError) as error:
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise SimilisError(f"This model file is damaged: {error}.") from error
+
+
+def load(file: File) -> Model:
+    """Read a model that `Model.save` or `similis fit` wrote."""
+    return Model.load(file)

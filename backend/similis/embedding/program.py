@@ -1,122 +1,173 @@
-"""The Pyro model and guide of one member."""
+"""The Pyro model and guide of one member. docs/model.md gives their equations."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from similis.embedding.blocks import Blocks
 from similis.embedding.knobs import K
 from similis.embedding.likelihood import log_likelihood
 from similis.embedding.noise import Noise
+from similis.embedding.posterior import Posterior
+from similis.embedding.start import regress
 
 Floats = NDArray[np.float32]
 
-
-@dataclass(frozen=True)
-class Start:
-    mean: Floats
-    sd: Floats
-    prior_scale: Floats
-    feature_scale: float = 0.0
-    sensitivity_spread: float = 0.0
+_TYPICAL_SCALE = 0.15
+_TYPICAL_SPREAD = 0.25
+_ORIGIN = torch.zeros(1, 1)
 
 
 class Program:
-    def __init__(self, start: Start, basis: Floats | None, sessions: int, rng: np.random.Generator) -> None:
-        values = {"position": start.mean, "position_log_sd": np.log(start.sd), "log_prior_scale": np.log(start.prior_scale)}
-        self.basis = None if basis is None else torch.from_numpy(basis)
+    """Holds its own parameters, so that nothing is left in Pyro's process-wide store.
+
+    Parameters
+    ----------
+    start
+        The first values, for the n judged stimuli.
+    basis
+        (n, k) components of the features, or None.
+    sessions
+        How many sessions get a sensitivity.
+    """
+
+    def __init__(
+        self, start: Posterior, basis: Floats | None, sessions: int, rng: np.random.Generator
+    ) -> None:
+        values: dict[str, ArrayLike] = {
+            "position": start.mean,
+            "position_log_sd": np.log(start.sd),
+            "log_scale": np.log(start.prior_scale),
+        }
+        self._basis = None
         if basis is not None:
-            self.spectrum = torch.from_numpy((basis**2).mean(axis=0)[:, None])
-            gain = start.feature_scale
-            precision = (basis**2).sum(axis=0)[:, None] + 1 / gain**2
-            loading = basis.T @ start.mean / precision
-            values["position"] = start.mean - basis @ loading
-            values["loading"] = loading
-            values["loading_log_sd"] = np.log(start.prior_scale / np.sqrt(precision))
-            values["log_gain"] = np.log([gain])
-            if K.get("anchor"):
-                values["anchor"] = np.array([K["anchor"]])
-                self.eye = torch.eye(basis.shape[1], start.mean.shape[1])
-            if K.get("tilt"):
-                values["tilt"] = np.array([0.0])
-        self.sessions = sessions
-        if sessions:
-            spread = start.sensitivity_spread or 0.25
-            values["sensitivity"] = np.zeros(sessions)
-            values["sensitivity_log_sd"] = np.full(sessions, math.log(spread / 2))
-            values["log_spread"] = np.log([spread])
-        self.parameters = {name: torch.tensor(np.ascontiguousarray(value), dtype=torch.float32, requires_grad=True) for name, value in values.items()}
-        self.arrays = {name: tensor.detach().numpy() for name, tensor in self.parameters.items()}
-        self._noise = {name: Noise(value.shape, rng) for name, value in values.items() if f"{name}_log_sd" in values}
-        self._paces = {name: np.full(value.shape, K.get("pace_sd", 0.1) if name.endswith("_log_sd") else K.get("pace_h", 0.05), np.float32) for name, value in values.items()}
+            self._basis = torch.from_numpy(basis)
+            self._featureless = _featureless(self._basis)
+            fitted = regress(start, basis)
+            self._anchor = torch.from_numpy(fitted.anchor)
+            self._anchor_variance = torch.from_numpy(((basis @ fitted.anchor) ** 2).mean(axis=0))
+            values |= {
+                "position": start.mean - basis @ fitted.loading,
+                "loading": fitted.loading,
+                "loading_log_sd": np.log(fitted.loading_sd),
+                "log_gain": [math.log(start.feature_gain)],
+                "anchor_weight": [fitted.anchor_weight],
+            }
+        if sessions > 1:
+            spread = start.sensitivity_spread or _TYPICAL_SPREAD
+            values |= {
+                "sensitivity": np.zeros(sessions),
+                "sensitivity_log_sd": np.full(sessions, math.log(spread / 2)),
+                "log_spread": [math.log(spread)],
+            }
+        self._sessions = sessions
+        self.arrays = {
+            name: np.array(value, np.float32, order="C") for name, value in values.items()
+        }
+        self.parameters = {
+            name: torch.from_numpy(a).requires_grad_() for name, a in self.arrays.items()
+        }
+        self._noise = {
+            name: Noise(a.shape, rng)
+            for name, a in self.arrays.items()
+            if f"{name}_log_sd" in values
+        }
 
     def model(self, batch: Blocks, batches: int) -> None:
+        """The prior, and the likelihood of one of `batches` equal parts of the judgments."""
         p = self.parameters
-        log_scale = p["log_prior_scale"]
-        common = log_scale.mean()
-        penalty = ((common - math.log(K.get("s0", 0.15))) / K.get("hs", 0.5)).square() + ((log_scale - common) / K.get("ard", 0.3)).square().sum()
-        scale = log_scale.exp()
-        centre = torch.zeros(1, 1)
-        if self.basis is not None:
-            penalty = penalty + (p["log_gain"] / K.get("hg", 2)).square().sum()
-            spread = scale * p["log_gain"].exp()
-            if "tilt" in p:
-                spread = spread * (self.spectrum / self.spectrum[:8].mean()) ** p["tilt"]
-                penalty = penalty + (p["tilt"] / K["tilt"]).square().sum()
-            anchor = self.eye * p["anchor"] if "anchor" in p else torch.zeros(1, 1)
-            loading = pyro.sample("loading", _normal(anchor, spread))
-            centre = self.basis @ loading
+        centre, scale = _ORIGIN, p["log_scale"].exp()
+        if self._basis is not None:
+            anchor, spread = p["anchor_weight"] * self._anchor, scale * p["log_gain"].exp()
+            centre = self._basis @ pyro.sample("loading", _normal(anchor, spread))
+            scale = self._residual_scale(self._featureless)
         position = pyro.sample("position", _normal(centre, scale))
-        sensitivity = torch.zeros(0)
-        if self.sessions:
-            penalty = penalty + ((p["log_spread"] - math.log(0.25)) / 1).square().sum()
-            sensitivity = pyro.sample("sensitivity", _normal(torch.zeros(1), p["log_spread"].exp()))
+        sensitivity = torch.zeros(self._sessions)
+        if "sensitivity" in p:
+            sensitivity = pyro.sample("sensitivity", _normal(_ORIGIN[0], p["log_spread"].exp()))
+            # Otherwise the positions could grow while every sensitivity shrinks.
             sensitivity = sensitivity - sensitivity.mean()
-        pyro.factor("judgments", batches * _LogLikelihood.apply(position, sensitivity, batch) - penalty / 2)
+        likelihood = batches * _LogLikelihood.apply(position, sensitivity, batch)
+        pyro.factor("judgments", likelihood + self._log_hyperprior())
 
     def guide(self, batch: Blocks, batches: int) -> None:
+        """Diagonal Gaussians. A position follows the loadings as far as its prior outweighs its
+        judgments, so features cost nothing where judgments are many."""
         p = self.parameters
         centre = p["position"]
-        if self.basis is not None:
+        if self._basis is not None:
             loading = self._sample("loading", p["loading"])
-            expected = self.basis @ p["loading"]
-            centre = centre + expected + torch.from_numpy(self._following()) * (self.basis @ (loading - p["loading"]))
+            both = self._basis @ torch.cat([p["loading"], loading - p["loading"]], dim=1)
+            expected, deviation = both.chunk(2, dim=1)
+            centre = centre + expected + self._following() * deviation
         self._sample("position", centre)
-        if self.sessions:
+        if "sensitivity" in p:
             self._sample("sensitivity", p["sensitivity"])
 
-    def _following(self) -> Floats:
+    @torch.no_grad()
+    def posterior(self, judged: NDArray[np.bool_], basis: Floats | None) -> Posterior:
+        """The marginals of all stimuli, given the mask of the judged ones and everyone's basis.
+        The others have their prior."""
         a = self.arrays
-        return np.exp(2 * (a["position_log_sd"] - a["log_prior_scale"])).clip(max=1)
-
-    def paces(self) -> dict[str, Floats]:
-        a = self.arrays
-        for name in self._noise:
-            self._paces[name] = np.exp(a[f"{name}_log_sd"]) * np.float32(K.get("pace_" + name, 0.5))
-        g = K.get("geo", 0.5)
-        self._paces["position"] = (np.exp(a["position_log_sd"] * (1 - g) + g * a["log_prior_scale"]) * K.get("pace", 0.3)).astype(np.float32)
-        return self._paces
-
-    def posterior(self) -> Start:
-        a = self.arrays
-        mean, variance = a["position"].copy(), np.exp(2 * a["position_log_sd"])
-        if self.basis is not None:
-            basis = self.basis.numpy()
+        scale = np.exp(a["log_scale"])
+        mean = np.zeros((len(judged), len(scale)), dtype=np.float32)
+        variance = mean + scale**2
+        if basis is not None:
+            variance[:] = self._residual_scale(_featureless(torch.from_numpy(basis))).numpy() ** 2
+        mean[judged], variance[judged] = a["position"], np.exp(2 * a["position_log_sd"])
+        if basis is not None:
+            following = np.ones_like(mean)
+            following[judged] = self._following().numpy()
             mean += basis @ a["loading"]
-            variance += K.get("wvar", 1) * self._following() ** 2 * (basis**2 @ np.exp(2 * a["loading_log_sd"]))
-        return Start(mean, np.sqrt(variance), np.exp(a["log_prior_scale"]), *(math.exp(a[name][0]) if name in a else 0.0 for name in ("log_gain", "log_spread")))
+            variance += following**2 * (basis**2 @ np.exp(2 * a["loading_log_sd"]))
+        gain, spread = (math.exp(a[k][0]) if k in a else 0.0 for k in ("log_gain", "log_spread"))
+        return Posterior(mean, np.sqrt(variance), scale, gain, spread)
 
-    def _sample(self, name: str, loc: Tensor) -> Tensor:
+    def _residual_scale(self, featureless: Tensor | None) -> Tensor:
+        """A stimulus without features also gets the variance that they would have explained."""
+        p = self.parameters
+        scale = p["log_scale"].exp()
+        if featureless is None:
+            return scale
+        explained = (scale * p["log_gain"].exp()) ** 2 + p[
+            "anchor_weight"
+        ] ** 2 * self._anchor_variance
+        return (scale**2 + featureless * explained).sqrt()
+
+    def _following(self) -> Tensor:
+        p = self.parameters
+        return (2 * (p["position_log_sd"] - p["log_scale"])).exp().clamp(max=1)
+
+    def _log_hyperprior(self) -> Tensor:
+        """Weak log-normal priors, which keep the learned scales sensible while data are few."""
+        p = self.parameters
+        common = p["log_scale"].mean()
+        scores = [
+            (common[None] - math.log(_TYPICAL_SCALE)) / K.get("hs", 0.5),
+            (p["log_scale"] - common) / K.get("ard", 0.3),
+        ]
+        if "log_gain" in p:
+            scores.append(p["log_gain"] / K.get("hg", 2))
+        if "log_spread" in p:
+            scores.append(p["log_spread"] - math.log(_TYPICAL_SPREAD))
+        return torch.cat(scores).square().sum() / -2
+
+    def _sample(self, name: str, loc: Tensor) -> Any:
         posterior = _Drawn(loc, self.parameters[f"{name}_log_sd"].exp(), validate_args=False)
         posterior.noise = torch.from_numpy(self._noise[name].draw())
         return pyro.sample(name, posterior.to_event())
+
+
+def _featureless(basis: Tensor) -> Tensor | None:
+    """(n, 1), true for stimuli that have no features; None if all have them."""
+    mask = ~basis.any(dim=1, keepdim=True)
+    return mask if mask.any() else None
 
 
 def _normal(loc: Tensor, scale: Tensor) -> Any:

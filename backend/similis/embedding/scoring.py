@@ -30,10 +30,12 @@ class Score(TypedDict):
 
 
 def score_model(model: Model, judgments: Judgments, seed: int = 0) -> Score:
-    """Score every judgment of positive weight, each counting once."""
-    judgments = judgments.subset(judgments.weight > 0).over(model.stimuli)
+    """Score every usable judgment, each counting once."""
+    judgments = judgments.usable().over(model.stimuli)
     if not len(judgments):
-        raise SimilisError("There are no judgments of positive weight to score.")
+        raise SimilisError(
+            "There is nothing to score: no judgments, or only catch trials and weight 0."
+        )
     losses = predictive_losses(model.mean, model.sd, judgments, draws=256, seed=seed)
     return Score(
         log_loss=float(losses.mean()),

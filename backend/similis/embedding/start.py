@@ -1,11 +1,15 @@
 """Where a fit begins."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from similis.embedding.blocks import Blocks
 from similis.embedding.knobs import K
+from similis.embedding.likelihood import log_likelihood
+from similis.embedding.posterior import Posterior
 
 Floats = NDArray[np.float32]
 
@@ -43,7 +47,65 @@ def spectral_start(blocks: Blocks, count: int, dimensions: int, rng: np.random.G
             basis = step(basis)
         basis = np.linalg.qr(basis).Q
     values, rotation = np.linalg.eigh(basis.T @ step(basis))
-    leading = (scale * (basis @ rotation) * (values - 0.4).clip(0.01) ** K.get("eig", 1))[:, ::-1][:, :dimensions]
+    leading = (scale * (basis @ rotation) * (values - 0.4).clip(0.01) ** K.get("eig", 1))[:, ::-1][
+        :, :dimensions
+    ]
     start = 0.1 * rng.standard_normal((count, dimensions), dtype=np.float32)
     start[:, : leading.shape[1]] += leading / np.sqrt((leading**2).mean())
     return start
+
+
+def cold_start(
+    blocks: Blocks, count: int, dimensions: int, basis: Floats | None, rng: np.random.Generator
+) -> Posterior:
+    """Spectral positions, blended with the features as far as judgments are scarce."""
+    mean = K.get("init", 0.1) * spectral_start(blocks, count, dimensions, rng)
+    sd, scale = np.full_like(mean, K.get("sd0", 0.03)), np.full(dimensions, 0.12, np.float32)
+    if basis is None:
+        return Posterior(mean, sd, scale)
+    leading = _predictive_components(blocks, basis[:, :dimensions])
+    if leading is None:
+        return Posterior(mean, sd, scale, feature_gain=K.get("g_low", 0.1))
+    judgments = float(blocks.weight.sum()) / count
+    trust = judgments / (judgments + K.get("half", 8))
+    mean = trust * mean + (1 - trust) * leading @ _rotation(leading, mean)
+    return Posterior(mean, sd, scale * (1 + trust) / 2, feature_gain=K.get("g0", 1.0))
+
+
+def _predictive_components(blocks: Blocks, leading: Floats) -> Floats | None:
+    """The components at the scale that best predicts the judgments; None if hardly above chance."""
+    sensitivity = np.ones(blocks.session.max() + 1, dtype=np.float32)
+    scales = [0.0, 0.1, 0.2, 0.4, 0.8]
+    fits = [log_likelihood(scale * leading, sensitivity, blocks)[0] for scale in scales]
+    best = int(np.argmax(fits))
+    return scales[best] * leading if fits[best] > 0.99 * fits[0] + 2 else None
+
+
+def _rotation(source: Floats, target: Floats) -> Floats:
+    """The orthogonal map that brings `source` nearest to `target`."""
+    left, _, right = np.linalg.svd(source.T @ target, full_matrices=False)
+    rotation: Floats = left @ right
+    return rotation
+
+
+class Regression(NamedTuple):
+    anchor: Floats
+    anchor_weight: float
+    loading: Floats
+    loading_sd: Floats
+
+
+def regress(start: Posterior, basis: Floats) -> Regression:
+    """Recover the feature prior's parameters from positions, by ridge regression."""
+    dimensions = start.mean.shape[1]
+    anchor = np.zeros((basis.shape[1], dimensions), dtype=np.float32)
+    anchor[:dimensions] = _rotation(basis[:, :dimensions], start.mean)
+    along = basis @ anchor
+    weight = float((along * start.mean).sum() / max((along**2).sum(), 1e-12)) * min(
+        start.feature_gain * 2, 1
+    )
+    precision = basis.T @ basis + np.eye(basis.shape[1], dtype=np.float32) / start.feature_gain**2
+    loading = weight * anchor + np.linalg.solve(precision, basis.T @ (start.mean - weight * along))
+    return Regression(
+        anchor, weight, loading, start.prior_scale / np.sqrt(precision.diagonal())[:, None]
+    )

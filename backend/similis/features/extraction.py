@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +17,7 @@ from similis.errors import SimilisError
 from similis.features.table import Features
 from similis.progress import Progress, silent
 from similis.stimuli.decoding import decode_image
-from similis.stimuli.sources import ImageFile, Skipped, UnreadableImage, open_images
+from similis.stimuli.sources import Skipped, UnreadableImage, open_images
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 

@@ -1,5 +1,7 @@
 """Features of stimuli, and their files."""
 
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
+from similis.judgments.arrays import index_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,20 @@ class Features:
 
     def __repr__(self) -> str:
         return f"<Features: {len(self.stimuli):,} x {self.values.shape[1]:,} from {self.source}>"
+
+    def rows_of(self, stimuli: Sequence[str]) -> NDArray[np.int32]:
+        """Each stimulus's row or -1, however an operating system spelt its path."""
+
+        def plain(names: Sequence[str]) -> list[str]:
+            return [unicodedata.normalize("NFC", name).replace("\\", "/") for name in names]
+
+        rows = index_in(plain(stimuli), plain(self.stimuli))
+        if len(rows) and (rows < 0).all():
+            raise SimilisError(
+                f"The features name none of the stimuli: they have names like "
+                f"{self.stimuli[0]!r}, and the judgments like {stimuli[0]!r}."
+            )
+        return rows
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""

@@ -124,6 +124,13 @@ class Judgments:
         """The judgments that a slice, an index array or a mask picks, over the same stimuli."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
+    def usable(self) -> Self:
+        """The judgments that say something about similarity: not weight 0, and not catch trials."""
+        if not (np.isfinite(self.weight) & (self.weight >= 0)).all():
+            raise SimilisError("Weights must be finite and not negative.")
+        kept = (self.weight > 0) & (self.references != self.query[:, None]).all(axis=1)
+        return self if kept.all() else self.subset(kept)
+
     def over(self, stimuli: Sequence[str]) -> Self:
         """The same judgments as indexes into `stimuli`, which must name every judged image."""
         if tuple(stimuli) == self.stimuli:

@@ -3,7 +3,8 @@
 import re
 
 # Text that already starts with apostrophes gains one too, or unescaping could not tell them apart.
-_FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
+# Leading space can hide a formula, and would otherwise be trimmed when the file is read.
+_FORMULA = re.compile(r"'*[=+\-@\s]")
 
 
 def escape_cell(text: str) -> str:

@@ -1,0 +1,99 @@
+"""Reads files of judgments."""
+
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from similis.errors import SimilisError
+from similis.judgments.arrays import Judgments
+from similis.judgments.delimited import read_table
+from similis.judgments.frames import column_name, from_frame
+from similis.judgments.psiz import read_observations, read_sequences
+
+FilePath = str | os.PathLike[str]
+
+_NUMERIC_COLUMNS = ("weight", "rt_ms", "round")
+_NUMBER = r"[+-]?([1-9]\d{{0,2}}([{group}\s'\u2019]\d{{3}})+|\d*)([{decimal}]\d*)?([eE][+-]?\d+)?"
+_WITH_POINT = re.compile(_NUMBER.format(group=",", decimal="."))
+_WITH_COMMA = re.compile(_NUMBER.format(group=".", decimal=","))
+
+
+def read_judgments(path: FilePath, catalog: FilePath | None = None) -> pd.DataFrame:
+    """Read and check a table of judgments.
+
+    Parameters
+    ----------
+    path
+        A CSV file, plain or gzipped; PsiZ's `obs.hdf5`; or a psiz-datasets folder, ZIP or session.
+    catalog
+        PsiZ's `catalog.hdf5` or `stimuli.txt`, if it is not beside `path`.
+
+    Returns
+    -------
+    One row a trial: `query`, `reference_1`..., `choice_1`..., and the file's other columns.
+    """
+    table = _read_table(Path(path), catalog)
+    _checked(table, path)
+    text = dict.fromkeys(table.select_dtypes("category"), "str")
+    return table.astype(text).reset_index(drop=True)
+
+
+def read_judgment_arrays(path: FilePath, catalog: FilePath | None = None) -> Judgments:
+    """The same files as `read_judgments`, straight to arrays."""
+    return _checked(_read_table(Path(path), catalog), path)
+
+
+def _checked(table: pd.DataFrame, path: FilePath) -> Judgments:
+    if table.empty:
+        raise SimilisError(f"{path} holds no judgments.")
+    return from_frame(table, os.fspath(path))
+
+
+def _read_table(path: Path, catalog: FilePath | None) -> pd.DataFrame:
+    if not path.exists():
+        raise SimilisError(f"There is no file {path}.")
+    suffix, names = path.suffix.lower(), Path(catalog) if catalog else None
+    if suffix in (".hdf5", ".h5"):
+        return read_observations(path, names)
+    if path.is_dir() or suffix in (".json", ".zip"):
+        return read_sequences(path, names)
+    if catalog:
+        raise SimilisError("A catalog belongs with PsiZ's files: a CSV file names its own stimuli.")
+    return _read_csv(path)
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    table, separator = read_table(path, ("query", "reference_1"), column_name)
+    for name in _NUMERIC_COLUMNS:
+        if list(table).count(name) == 1:
+            table[name] = _numbers(table[name].cat.remove_unused_categories(), separator, path)
+    return table
+
+
+def _numbers(column: pd.Series, separator: str, path: Path) -> pd.Series:
+    """A categorical column as numbers, with whichever decimal mark suits all of its cells."""
+    cells = [cell.replace("\u2212", "-") for cell in column.cat.categories]
+    point, comma = (
+        sum(bool(form.fullmatch(c)) for c in cells) for form in (_WITH_POINT, _WITH_COMMA)
+    )
+    either = [cell for cell in cells if "," in cell] if point == comma == len(cells) else []
+    if either and separator not in ",;":
+        raise SimilisError(
+            f"{path}, row {(column == either[0]).idxmax()}: the comma in the {column.name} "
+            f"{either[0]} may mark decimals or thousands. Write the number without it."
+        )
+    by_comma = comma > point or (bool(either) and separator == ";")
+    form, group = (_WITH_COMMA, ".") if by_comma else (_WITH_POINT, ",")
+    plain = [
+        re.sub(rf"[{group}\s'\u2019]", "", cell).replace(",", ".") if form.fullmatch(cell) else ""
+        for cell in cells
+    ]
+    values = pd.to_numeric(pd.Series([*plain, ""]), errors="coerce").to_numpy()
+    numbers = pd.Series(values[column.cat.codes], column.index)
+    # R and others write a word for a missing time, but a weight must not silently become 1.
+    if column.name == "weight" and (faulty := numbers.isna() & column.notna()).any():
+        row = faulty.idxmax()
+        raise SimilisError(f"{path}, row {row}: the weight {column[row]!r} is not a number.")
+    return numbers
