@@ -1,0 +1,47 @@
+"""Plates as rows of a table, from which they can be drawn again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from similis.errors import SimilisError
+from similis.plates.colours import Pair, hex_code, parse_colour
+from similis.plates.design import Plate
+from similis.plates.strings import STRINGS
+
+RECIPE = ("text", "pair", "ground", "figure", "contrast", "seed", "geometry")
+"""The columns that `plate_from` needs."""
+
+_FITS = {"fitted": True, "published": False}
+_KNOWN = frozenset(STRINGS)
+
+
+def record_of(plate: Plate) -> dict[str, Any]:
+    """The plate's task and its recipe."""
+    return {
+        "text": plate.text,
+        "task": plate.task.value,
+        "pair": plate.pair.name,
+        "ground": hex_code(plate.pair.ground),
+        "figure": hex_code(plate.pair.figure),
+        "contrast": plate.pair.contrast,
+        "seed": plate.seed,
+        "geometry": "fitted" if plate.fit else "published",
+    }
+
+
+def plate_from(record: Mapping[Any, Any]) -> Plate:
+    """Undo `record_of`, on values as it gave them or as text."""
+    text, geometry = record["text"], record["geometry"].lower()
+    if text not in _KNOWN:
+        raise SimilisError(f"No plate shows the text {text!r}.")
+    if geometry not in _FITS:
+        raise SimilisError(f"A plate's geometry is fitted or published, not {geometry!r}.")
+    try:
+        contrast, seed = float(record["contrast"]), int(record["seed"])
+    except ValueError:
+        raise SimilisError(
+            f"A plate needs a number for its contrast and a whole number for its seed, not "
+            f"{record['contrast']!r} and {record['seed']!r}."
+        ) from None
+    ground, figure = parse_colour(record["ground"]), parse_colour(record["figure"])
+    return Plate(text, Pair(record["pair"], ground, figure, contrast), seed, _FITS[geometry])

@@ -1,5 +1,0 @@
-"""Commands for Ishihara-style plates."""
-
-import typer
-
-app = typer.Typer()

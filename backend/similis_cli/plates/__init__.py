@@ -1,0 +1,12 @@
+"""The `similis plates` group."""
+
+import typer
+
+from similis_cli.plates import commands, readers
+
+app = typer.Typer(
+    help="Draw Ishihara-style plates, have models read them, and compare with people.",
+    no_args_is_help=True,
+)
+app.add_typer(commands.app)
+app.add_typer(readers.app)

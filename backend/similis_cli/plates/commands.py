@@ -1,0 +1,130 @@
+"""Commands that draw Ishihara-style plates, choose their colours and report who read them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similis.errors import SimilisError
+from similis.plates.strings import Task
+from similis_cli.plates.readers import PairsOption, SeedOption
+from similis_cli.terminal import console, progress_bar
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer()
+
+_SHARES = ("exact", "low", "high", "ignoring_case", "characters")
+
+
+@app.command()
+def generate(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to fill.")],
+    count: Annotated[
+        int | None, typer.Option(help="How many plates.", show_default="each string in each pair")
+    ] = None,
+    seed: SeedOption = 0,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Threads.", show_default="every core")
+    ] = None,
+    task: Annotated[
+        Task | None, typer.Option(case_sensitive=False, help="Only this task.", show_default="both")
+    ] = None,
+    pair: PairsOption = None,
+    contrast: Annotated[
+        list[float] | None,
+        typer.Option(help="Move the pairs to this CIEDE2000 difference. Repeat for several."),
+    ] = None,
+    masks: Annotated[bool, typer.Option("--masks", help="Also save the plain masks.")] = False,
+    published_geometry: Annotated[
+        bool, typer.Option("--published-geometry", help="Cut wide strings off, as the paper does.")
+    ] = False,
+) -> None:
+    """Draw plates as PNG files, with metadata.csv. Run it again to resume."""
+    from similis.plates.colours import parse_pairs
+    from similis.plates.design import sample_plates
+    from similis.plates.folder import write_folder
+
+    plates = sample_plates(
+        count,
+        seed=seed,
+        task=task,
+        pairs=parse_pairs(pair),
+        contrasts=contrast or (),
+        fit=not published_geometry,
+    )
+    with progress_bar(f"Drawing {len(plates):,} plates") as progress:
+        written = write_folder(output, plates, masks=masks, jobs=jobs, progress=progress)
+    console.print(f"{output} holds {len(plates):,} plates; {written:,} images are new.")
+
+
+@app.command()
+def colours(
+    pairs: Annotated[
+        list[str] | None,
+        typer.Argument(help="Pairs to check, as GROUND/FIGURE.", show_default="the paper's 25"),
+    ] = None,
+    propose: Annotated[int | None, typer.Option(help="Propose this many pairs instead.")] = None,
+    sheet: Annotated[Path | None, typer.Option(help="Save a contact sheet as a PNG file.")] = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Check or propose colour pairs: CIEDE2000 from 25 to 75, balanced around 50."""
+    from similis.plates import palette
+    from similis.plates.colours import parse_pairs
+
+    if pairs and propose is not None:
+        raise SimilisError("Give pairs to check or --propose, not both.")
+    chosen = parse_pairs(pairs) if propose is None else palette.propose_pairs(propose, seed)
+    table = palette.check_pairs(chosen)
+    _print_table("Colour pairs", table)
+    below = (table["contrast"] < palette.MIDDLE).sum()
+    print(f"Mean {table['contrast'].mean():.1f}; {below} below 50, {len(table) - below} above.")
+    if sheet:
+        sheet.parent.mkdir(parents=True, exist_ok=True)
+        palette.contact_sheet(chosen, seed).save(sheet, "PNG")
+    if outside := table.loc[~table["in_range"], "pair"].tolist():
+        raise SimilisError(f"The contrast is not between 25 and 75 for {', '.join(outside)}.")
+
+
+@app.command()
+def report(
+    files: Annotated[
+        list[Path], typer.Argument(help="Models' readings (.jsonl) and plate studies' exports.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save every table and the chart here.")
+    ] = None,
+) -> None:
+    """Compare people, models and the paper's figures."""
+    from similis.judgments.cells import escape_cell
+    from similis.plates import results
+    from similis.plates.sources import read_readings
+
+    readings = read_readings(files)
+    tables = {
+        "comparison": results.beside_paper(readings),
+        "by_contrast": results.by_contrast(readings),
+        "confusions": results.confusions(readings),
+        "thresholds": results.thresholds(readings),
+        "by_pair": results.by_pair(readings),
+    }
+    _print_table("Measured", results.by_task(readings))
+    _print_table("Exact answers (%)", results.comparison_grid(tables["comparison"]))
+    _print_table("Thresholds", tables["thresholds"].drop(columns=["estimate", "low", "high"]))
+    if output:
+        from similis.plates.chart import comparison_chart
+
+        output.mkdir(parents=True, exist_ok=True)
+        for name, table in tables.items():
+            safe = table.map(lambda cell: escape_cell(cell) if isinstance(cell, str) else cell)
+            safe.to_csv(output / f"{name}.csv", index=False, float_format="%.6g")
+        comparison_chart(tables["comparison"]).savefig(output / "comparison.png")
+        console.print(f"Saved {', '.join(tables)} and the chart in {output}.")
+
+
+def _print_table(title: str, table: "pd.DataFrame") -> None:
+    if len(table):
+        shares = dict.fromkeys(_SHARES, "{:.1%}".format)
+        text = table.to_string(index=False, na_rep="", formatters=shares, float_format="%.1f")
+        print(f"{title}\n{text}\n")
