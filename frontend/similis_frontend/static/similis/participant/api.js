@@ -79,7 +79,8 @@ async function call(method, path, session, body) {
     });
     const { status } = response;
     // A refused start is explained to the person; in mid-session, throttling is waited out.
-    if (status >= 500 || status === 408 || (status === 429 && session)) throw new Error(`${status}`);
+    if (status >= 500 || status === 408 || (status === 429 && session))
+      throw new Error(`${status}`);
     // A reply that is not JSON comes from a proxy or a Wi-Fi login page: it throws and is retried.
     return { status, reply: status === 204 ? {} : await response.json() };
   });

@@ -29,7 +29,10 @@ visit().catch(explain);
 async function visit() {
   let session = store.get("session");
   if (!session && !config.accepting) {
-    await showMessage(CLOSED, "It is not taking new participants now. Thank you for your interest.");
+    await showMessage(
+      CLOSED,
+      "It is not taking new participants now. Thank you for your interest.",
+    );
   }
   for (;;) {
     session ??= await join();

@@ -31,7 +31,8 @@ export async function persistently(attempt) {
       clearTimeout(timer);
     }
     // The random part keeps a full lecture hall from coming back in step.
-    await pause(Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS) * (1 - Math.random() / 2));
+    const share = 1 - Math.random() / 2;
+    await pause(share * Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS));
   }
 }
 

@@ -10,7 +10,7 @@ const TRIALS_PREFETCHED = 5;
 const TOP_UP_AT = 15;
 const CONNECTION_HELP =
   "This is taking longer than usual. Check your connection and keep this page open: " +
-  "it keeps trying, and no answer is lost.";
+  "it keeps trying, and no answer is lost. If this goes on, please tell the researchers.";
 
 /**
  * Start loading the images of the next few trials.
@@ -63,7 +63,7 @@ export async function present(trial, failure = new Promise(() => {})) {
  * @returns {Promise<void>}
  */
 export async function answerAll(session, first, outbox) {
-  for (let batch = first; batch.trials.length; ) {
+  for (let batch = first; batch.trials.length;) {
     await answerFrom(session, batch, outbox);
     const remaining = outbox.emptied().then(() => fetchTrials(session));
     batch = await waitFor("Saving your answers…", remaining);

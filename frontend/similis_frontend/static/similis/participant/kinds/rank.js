@@ -27,7 +27,7 @@ export function instructions({ references, choose }) {
   const step = (...parts) => element("li", {}, ...parts);
   const steps = [
     step("Look at the image in the ", bold("centre"), "."),
-    step("Of the others, choose the one that is ", bold("most similar"), " to it."),
+    step("Of the others, click or tap the one that is ", bold("most similar"), " to it."),
   ];
   if (choose > 1) {
     const onwards = choose > 2 ? `, and so on until you have ranked ${choose}.` : ".";
