@@ -1,7 +1,7 @@
 """Simulated participants who take a study through its REST API, marked as simulated."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import httpx
@@ -10,22 +10,26 @@ from numpy.typing import NDArray
 
 from similis.judgments.arrays import Trials
 from similis.simulation.observers import answer
-from similis_server.studies.files import image_url
-from similis_server.studies.models import Study
 
 
 class Crowd:
     """People who perceive each stimulus at its coordinates in `truth`."""
 
-    def __init__(self, url: str, study: Study, truth: Mapping[str, NDArray[np.float64]]) -> None:
-        stimuli = list(study.stimuli.order_by("index"))
-        self._api, self._slug = f"{url}/api/v1/", study.slug
-        self._truth = np.array([truth[stimulus.name] for stimulus in stimuli])
+    def __init__(
+        self,
+        url: str,
+        slug: str,
+        stimuli: Sequence[Mapping[str, str]],
+        truth: Mapping[str, NDArray[np.float64]],
+    ) -> None:
+        """`stimuli` is the study's list as the API gives it to a researcher."""
+        self._api, self._slug = f"{url}/api/v1/", slug
+        self._truth = np.array([truth[stimulus["name"]] for stimulus in stimuli])
         # This stands in for eyes: it tells which stimulus an opaque address shows.
         self._seen = {
-            image_url(study, key): stimulus.index
-            for stimulus in stimuli
-            for key in (stimulus.key, stimulus.mirror_key)
+            stimulus[side]: index
+            for index, stimulus in enumerate(stimuli)
+            for side in ("image", "mirrored")
         }
 
     def take_session(

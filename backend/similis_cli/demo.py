@@ -5,23 +5,24 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import httpx
 import numpy as np
 import typer
 
 from similis.stimuli.drawn import draw_stimuli
+from similis_cli.crowd import Crowd
 from similis_cli.database import connect
 from similis_cli.terminal import console
-
-if TYPE_CHECKING:
-    from similis_cli.crowd import Crowd
 
 STIMULI = 60
 SESSIONS = 60
 SECONDS_AN_ANSWER = 0.05
-SETTINGS = {"title": "Which flowers look alike?", "stop_at_convergence": False}
+SETTINGS = {
+    "title": "Which flowers look alike?",
+    "stop_at_convergence": False,
+    "allow_simulated": True,
+}
 
 
 def run_demo(port: int) -> None:
@@ -39,30 +40,30 @@ def run_demo(port: int) -> None:
 
 def _serve(port: int, folder: Path) -> None:
     # Deferred: these need Django, which needs the data directory.
-    from similis_cli.crowd import Crowd
     from similis_cli.supervisor import Supervisor
     from similis_server import accounts
     from similis_server.studies.creating import create_study
-    from similis_server.studies.models import Study
+    from similis_server.studies.files import list_stimuli
+    from similis_server.studies.lifecycle import change_state
 
     supervisor = Supervisor("127.0.0.1", port, workers=1)
     truth = draw_stimuli(folder, STIMULI, seed=0)
     study, _ = create_study("demo", folder, settings=SETTINGS, features="")
-    Study.objects.filter(pk=study.pk).update(state=Study.State.OPEN, allow_simulated=True)
+    change_state(study.pk, "open")
     with supervisor.running():
         admin = accounts.administrator()
         typer.echo(f"Take part  {supervisor.url}/s/demo/")
         typer.echo(f"Dashboard  {supervisor.url}/studies/demo/")
         typer.echo(f"User       {admin.username}\nPassword   {accounts.new_password(admin)}")
         console.print("Simulated participants are answering. Ctrl-C stops the demo.")
-        crowd = Crowd(supervisor.url, study, truth)
+        crowd = Crowd(supervisor.url, study.slug, list_stimuli(study), truth)
         for seed in range(2):
             arguments = (crowd, seed, supervisor.stopping)
             threading.Thread(target=_simulate, args=arguments, daemon=True).start()
         supervisor.watch()
 
 
-def _simulate(crowd: "Crowd", seed: int, stopping: threading.Event) -> None:
+def _simulate(crowd: Crowd, seed: int, stopping: threading.Event) -> None:
     """Send in one participant after another. Now and then one clicks at random."""
     rng = np.random.default_rng(seed)
     for number in range(SESSIONS // 2):

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from similis.errors import SimilisError
-from similis_cli import embedding, plates, processes, recruit, selection, server, study
+from similis_cli import embedding, evaluation, plates, processes, recruit, selection, server, study
 from similis_cli.terminal import console
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.add_typer(study.app, name="study")
 app.add_typer(recruit.app, name="recruit")
 app.add_typer(embedding.app)
 app.add_typer(selection.app)
+app.add_typer(evaluation.app)
 app.add_typer(plates.app, name="plates")
 app.add_typer(processes.app, name="run")
 

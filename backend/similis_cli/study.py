@@ -41,7 +41,8 @@ def create(
     """Create a draft similarity study from images."""
     connect()
     from similis.features.extraction import DEFAULT_MODEL
-    from similis.features.table import Features, read_features
+    from similis.features.reading import read_features
+    from similis.features.table import Features
     from similis_server.studies.creating import create_study
 
     source: str | Features = features or DEFAULT_MODEL

@@ -34,6 +34,7 @@ INSTALLED_APPS = [
     "similis_server.participation",
     "similis_server.rounds",
     "similis_server.recruiting",
+    "similis_server.results",
     "similis_server.dashboard",
     "django.contrib.admin",
     "django.contrib.auth",

@@ -4,7 +4,7 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from similis_server.api import recruiting, rounds, sessions, studies, trials
+from similis_server.api import recruiting, results, rounds, sessions, stimuli, studies, trials
 
 # Swagger UI styles itself inline; its scripts stay under the strict policy.
 docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
@@ -20,8 +20,10 @@ urlpatterns = [
     path("studies/", studies.StudyListView.as_view()),
     path("studies/<slug:slug>/", studies.StudyView.as_view()),
     path("studies/<slug:slug>/judgments.csv", studies.JudgmentsView.as_view(), name="judgments"),
+    path("studies/<slug:slug>/stimuli/", stimuli.StimuliView.as_view()),
     path("studies/<slug:slug>/rounds/", rounds.RoundsView.as_view()),
     path("studies/<slug:slug>/model.npz", rounds.ModelView.as_view(), name="model"),
     path("studies/<slug:slug>/map/", rounds.MapView.as_view(), name="map"),
     *recruiting.urlpatterns,
+    *results.urlpatterns,
 ]

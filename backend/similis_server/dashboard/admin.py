@@ -50,7 +50,6 @@ class RawRows(admin.ModelAdmin[Any]):
 @admin.register(Study)
 class StudyRows(RawRows):
     path_to_study = "pk"
-    editable = ("allow_simulated",)
     list_display = ("slug", "title", "state", "stimulus_count", "created_at")
 
 

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from similis_server.dashboard import recruiting, views
+from similis_server.dashboard import recruiting, results, views
 
 urlpatterns = [
     path("", views.study_list, name="study-list"),
@@ -13,4 +13,5 @@ urlpatterns = [
     path("studies/<slug:slug>/state/", views.change_state, name="study-state"),
     path("studies/<slug:slug>/round/", views.run_round, name="study-round"),
     *recruiting.urlpatterns,
+    *results.urlpatterns,
 ]

@@ -34,13 +34,12 @@ def store_map(current: Round, model: Model, last: Round | None) -> str:
     before: dict[str, Any] = files.fetch(last.map_file, json.load) if last else {}
     places = dict(zip(before.get("name", []), before.get("point", []), strict=True))
     flat = flatten(model, np.array([places.get(name, (0, 0)) for name in model.stimuli], float))
-    rows = current.study.stimuli.values_list("name", "label", "key")
-    stimuli = {name: (label, key) for name, label, key in rows}
+    stimuli = {stimulus["name"]: stimulus for stimulus in files.list_stimuli(current.study)}
     picture = {
         "round": current.number,
         "name": model.stimuli,
-        "label": [stimuli[name][0] for name in model.stimuli],
-        "image": [files.image_url(current.study, stimuli[name][1]) for name in model.stimuli],
+        "label": [stimuli[name]["label"] for name in model.stimuli],
+        "image": [stimuli[name]["image"] for name in model.stimuli],
         "point": flat.round(4).tolist(),
     }
     text = json.dumps(picture, separators=(",", ":"))

@@ -26,6 +26,9 @@ class Round(models.Model):
     refitted = models.BooleanField(
         default=False, help_text="False if nothing was new, so that it only refilled the pool."
     )
+    from_scratch = models.BooleanField(
+        default=False, help_text="No model before this round may be built on, after a withdrawal."
+    )
     work_files = models.JSONField(default=dict, editable=False)
     model_file = models.CharField(max_length=300, blank=True)
     map_file = models.CharField(max_length=300, blank=True)

@@ -46,15 +46,17 @@ def start_if_due(study_id: int) -> None:
         if _due(study):
             last = study.rounds.last()
             started = study.rounds.create(
-                number=last.number + 1 if last else 1, judgments=count_judgments(study)
+                number=last.number + 1 if last else 1,
+                judgments=count_judgments(study),
+                from_scratch=study.forget_model,
             )
-            Study.objects.filter(pk=study_id).update(round_requested=False)
+            Study.objects.filter(pk=study_id).update(round_requested=False, forget_model=False)
             enqueue("compute.prepare_round", started.job_group, round_id=started.pk)
 
 
 def _due(study: Study) -> bool:
     last = study.rounds.last()
-    if last and last.state == Round.State.RUNNING:
+    if study.kind != Study.Kind.SIMILARITY or (last and last.state == Round.State.RUNNING):
         return False
     if study.round_requested:
         return True

@@ -39,7 +39,7 @@ T = TypeVar("T")
 def prepare(round_id: int) -> Commit:
     """Fix the judgments that the round sees, and plan the ensemble if anything is new."""
     current = _round(round_id)
-    study, last = current.study, latest_fit(current.study)
+    study, last = current.study, _foundation(current)
     snapshot = inputs.take_snapshot(study)
     if not len(snapshot.training):
         return partial(_end, round_id, Round.State.FINISHED, [])
@@ -75,7 +75,7 @@ def fit_member(round_id: int, part: int) -> Commit:
         fit["plan"],
         part,
         features=load_features(fit["features"]),
-        previous=_model_of(latest_fit(current.study)),
+        previous=_model_of(_foundation(current)),
     )
     work = {f"member {part}": _store(current, f"member-{part}.npz", member.save)}
     return partial(_advance, round_id, work, {}, "compute.combine_round")
@@ -188,6 +188,14 @@ def _end(round_id: int, state: str, trials: list[PooledTrial] | None, error: str
 
 def _round(round_id: int) -> Round:
     return Round.objects.select_related("study").get(pk=round_id)
+
+
+def _foundation(current: Round) -> Round | None:
+    """The fit that this round may build on."""
+    last = latest_fit(current.study)
+    if last and current.study.rounds.filter(number__gt=last.number, from_scratch=True).exists():
+        return None
+    return last
 
 
 def _model_of(fitted: Round | None) -> Model | None:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import BinaryIO, TypeVar, cast
 
 from django.core.files.base import ContentFile
@@ -24,6 +25,16 @@ def original_name(study: Study, key: str, suffix: str) -> str:
 def image_url(study: Study, key: str) -> str:
     """The address of a rendition. Spelled out because `reverse` is slow at 450 a session."""
     return f"/i/{study.key}/{key}.jpg"
+
+
+def list_stimuli(study: Study) -> list[dict[str, str]]:
+    """Each stimulus's name, label and addresses, by index. It is for researchers alone."""
+    rows = study.stimuli.order_by("index").values_list("name", "label", "key", "mirror_key")
+    address = partial(image_url, study)
+    return [
+        {"name": name, "label": label, "image": address(key), "mirrored": address(mirror_key)}
+        for name, label, key, mirror_key in rows
+    ]
 
 
 def store_bytes(name: str, content: bytes) -> str:

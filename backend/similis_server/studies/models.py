@@ -41,6 +41,10 @@ class StudyQuerySet(models.QuerySet["Study"]):
 class Study(models.Model):
     """One set of stimuli and the rules by which people judge them."""
 
+    class Kind(models.TextChoices):
+        SIMILARITY = "similarity"
+        PLATES = "plates"
+
     class State(models.TextChoices):
         DRAFT = "draft"
         OPEN = "open"
@@ -59,6 +63,7 @@ class Study(models.Model):
 
     slug = models.SlugField(unique=True)
     key = models.CharField(max_length=24, unique=True, default=random_key, editable=False)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SIMILARITY)
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     stop_reason = models.CharField(max_length=10, choices=StopReason, blank=True)
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True)
@@ -172,6 +177,9 @@ class Study(models.Model):
     featured_count = models.PositiveIntegerField(default=0, editable=False)
     feature_error = models.TextField(blank=True, editable=False)
     round_requested = models.BooleanField(default=False, editable=False)
+    forget_model = models.BooleanField(
+        default=False, editable=False, help_text="The next round must not build on the last model."
+    )
 
     objects = StudyQuerySet.as_manager()
 
@@ -184,6 +192,7 @@ class Study(models.Model):
             "premium_grade",
             "min_rt_ms",
             "abandon_minutes",
+            "allow_simulated",
         ],
         "Rounds": ["strategy", "dimensions", "round_trials", "seed"],
         "Stopping": ["stop_at_convergence", "target_quality", "max_sessions", "hourly_wage"],

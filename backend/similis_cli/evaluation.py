@@ -1,0 +1,5 @@
+"""Commands that score networks against people."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Researchers' endpoints for what comes out of a study."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

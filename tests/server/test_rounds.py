@@ -1,0 +1,193 @@
+import io
+import json
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.utils import timezone
+
+import similis
+from similis_server.jobs.models import Job
+from similis_server.rounds import inputs
+from similis_server.rounds.models import Round, latest_fit
+from similis_server.rounds.scheduling import request_round
+from similis_server.rounds.steering import change_study
+from similis_server.rounds.sweeping import sweep
+from similis_server.studies.creating import create_study
+from similis_server.studies.models import Study
+from tests.server.visitors import Visitor
+from tests.server.workers import run_jobs
+
+
+@pytest.fixture
+def study(make_study):
+    return make_study(round_trials=80, dimensions=2)
+
+
+@pytest.fixture
+def fitted(study):
+    Visitor(study).complete()
+    request_round(study.pk)
+    run_jobs()
+    return study
+
+
+def model_of(researcher):
+    response = researcher.get("/api/v1/studies/flowers/model.npz")
+    return similis.load(io.BytesIO(response.getvalue()))
+
+
+def test_a_round_starts_when_enough_judgments_are_new(study):
+    Visitor(study).complete()
+    Visitor(study).complete(catch_ranks=[8] * 4)
+    sweep()
+    assert not study.rounds.exists()
+
+    Visitor(study).complete()
+    sweep()
+
+    assert list(study.rounds.values_list("number", "state", "judgments")) == [(1, "running", 92)]
+
+
+def test_a_round_fits_three_members_and_fills_the_pool(fitted, researcher, drawn):
+    model = model_of(researcher)
+    (listed,) = researcher.get("/api/v1/studies/flowers/rounds/").json()
+
+    assert (model.mean.shape, model.cutoff) == ((3, 20, 2), 43)
+    assert set(model.stimuli) == set(drawn[1])
+    assert len({record.fold for record in model.records}) == 3
+    assert (listed["state"], listed["trials"], fitted.pool.count()) == ("finished", 80, 80)
+    assert listed["probe_loss"] > 0 and -1 <= listed["member_agreement"] <= 1
+    assert set(fitted.pool.values_list("round_number", flat=True)) == {1}
+
+
+def test_two_members_resume_unless_the_model_must_be_forgotten(fitted, researcher):
+    resumed = []
+    for forget in (False, True):
+        Visitor(fitted).complete()
+        Study.objects.update(forget_model=forget)
+        request_round(fitted.pk)
+        run_jobs()
+        resumed.append(sum(record.resumed for record in model_of(researcher).records))
+
+    assert resumed == [2, 0]
+    assert latest_fit(fitted).consecutive_agreement is not None
+
+
+def test_the_order_of_jobs_does_not_change_the_result(study):
+    Visitor(study).complete()
+    pools = []
+    for order in ("pk", "-pk"):
+        Round.objects.all().delete()
+        request_round(study.pk)
+        run_jobs(order)
+        pools.append(list(study.pool.order_by("pk").values_list("query", "references", "origin")))
+
+    assert pools[0] == pools[1]
+
+
+def test_a_pool_that_runs_low_is_refilled_without_a_new_fit(fitted):
+    Visitor(fitted), Visitor(fitted)
+    sweep()
+
+    assert "compute.fit_member" not in run_jobs()
+    assert (latest_fit(fitted).number, fitted.pool.count()) == (1, 80 + 2 * 43)
+
+
+def test_a_round_without_judgments_leaves_trials_random(study, researcher):
+    assert researcher.post("/api/v1/studies/flowers/rounds/").status_code == 202
+    run_jobs()
+    sweep()
+
+    assert researcher.get("/api/v1/studies/flowers/").data["rounds"] == study.rounds.count() == 1
+    assert researcher.get("/api/v1/studies/flowers/map/").data["code"] == "no_model"
+
+
+def test_a_request_during_a_round_runs_after_it(study):
+    request_round(study.pk)
+    request_round(study.pk)
+    run_jobs()
+    sweep()
+
+    assert list(study.rounds.values_list("state", flat=True)) == ["finished", "running"]
+
+
+def test_a_failed_round_keeps_the_model_and_pool_and_is_tried_again_later(fitted):
+    Visitor(fitted).complete()
+    request_round(fitted.pk)
+    Job.objects.update(attempts=5)
+    run_jobs()
+    sweep()
+
+    assert (fitted.rounds.last().state, latest_fit(fitted).number) == ("failed", 1)
+    assert fitted.pool.count() == 80 - 43
+
+    fitted.rounds.update(ended_at=timezone.now() - timedelta(minutes=6))
+    sweep()
+    run_jobs()
+
+    assert latest_fit(fitted).number == 3
+
+
+def test_a_closed_study_gets_a_last_round_for_its_last_judgments(fitted):
+    Visitor(fitted).complete()
+    change_study(fitted.pk, {}, "closed")
+
+    for _ in range(2):
+        sweep()
+        run_jobs()
+
+    assert list(fitted.rounds.values_list("judgments", flat=True)) == [46, 92]
+
+
+def test_a_round_trains_on_weighted_judgments_and_never_on_probes(study):
+    counted = Visitor(study).complete(catch_ranks=[2]).session
+    Visitor(study).complete(rt_ms=10)
+    Visitor(study).work(count=30)
+
+    snapshot = inputs.take_snapshot(study)
+
+    trials = counted.trials.filter(origin="random").order_by("position")
+    assert snapshot.training.references.tolist() == [trial.references for trial in trials]
+    assert set(snapshot.training.weight) == {0.875}
+    assert len(snapshot.probes) == 3
+
+
+def test_the_map_keeps_its_orientation(fitted, researcher):
+    def points():
+        return np.array(
+            json.loads(researcher.get("/api/v1/studies/flowers/map/").getvalue())["point"]
+        )
+
+    before = points()
+    Visitor(fitted).complete()
+    request_round(fitted.pk)
+    run_jobs()
+
+    # No further turn or flip would bring the maps closer.
+    overlap = before.T @ points()
+    assert overlap == pytest.approx(overlap.T, abs=1e-3)
+    assert np.linalg.eigvalsh(overlap).min() >= 0
+
+
+def test_features_are_computed_once_and_shape_the_model(drawn, researcher):
+    study, _ = create_study(
+        "flowers", drawn[0], settings={"dimensions": 2}, features="facebook/dinov2-small"
+    )
+    assert run_jobs() == ["compute.extract_features"]
+    Visitor(change_study(study.pk, {}, "open")).complete()
+    request_round(study.pk)
+
+    assert "compute.extract_features" not in run_jobs()
+    assert model_of(researcher).features == latest_fit(study).features == "facebook/dinov2-small"
+
+
+def test_a_study_runs_without_features_that_cannot_be_had(drawn, researcher, tmp_path):
+    study, _ = create_study("flowers", drawn[0], settings={"dimensions": 2}, features=str(tmp_path))
+    Visitor(change_study(study.pk, {}, "open")).complete()
+    request_round(study.pk)
+    run_jobs()
+
+    said = researcher.get("/api/v1/studies/flowers/").data["features"]
+    assert said.startswith("Running without. Cannot load the vision model")
+    assert model_of(researcher).features is None
