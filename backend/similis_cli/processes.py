@@ -66,11 +66,13 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
     """Take short tasks, or computations: features, fits and selection."""
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     start_django()
+    from similis_server.jobs.heartbeats import keep_beating
     from similis_workers.app import app as celery
 
     if queue == Queue.COMPUTE:
         # Participants come first. Pyro's state is process-wide, so it is one fit a process.
         os.nice(5)
+        keep_beating("compute")
         pool = ["--pool=solo"]
     else:
         pool = ["--pool=threads", "--concurrency=4"]

@@ -40,10 +40,10 @@ def create(
 ) -> None:
     """Create a draft similarity study from images."""
     connect()
-    from similis.features.extraction import DEFAULT_MODEL
     from similis.features.reading import read_features
     from similis.features.table import Features
     from similis_server.studies.creating import create_study
+    from similis_server.studies.features import DEFAULT_MODEL
 
     source: str | Features = features or DEFAULT_MODEL
     if features and features.lower() == "none":

@@ -63,3 +63,9 @@ def origin(variable: str) -> str:
             f"{variable} is {value!r}. Give a scheme and host alone: https://lab.example.org."
         )
     return value
+
+
+def folders(variable: str) -> list[Path]:
+    """Folders, separated as in `PATH`."""
+    given = os.environ.get(variable, "").split(os.pathsep)
+    return [Path(folder).expanduser().resolve() for folder in given if folder]

@@ -29,3 +29,9 @@ class NotFound(Refusal):
     """What the request names does not exist."""
 
     status = 404
+
+
+class TooLarge(Refusal):
+    """The request is past a limit of size."""
+
+    status = 413

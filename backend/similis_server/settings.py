@@ -31,8 +31,10 @@ INSTALLED_APPS = [
     "similis_frontend",
     "similis_server.jobs",
     "similis_server.studies",
+    "similis_server.plates",
     "similis_server.participation",
     "similis_server.rounds",
+    "similis_server.imports",
     "similis_server.recruiting",
     "similis_server.results",
     "similis_server.dashboard",
@@ -99,6 +101,12 @@ MEDIA_ROOT = DATA_DIR / "files"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000_000
+# Only `api.uploads.UploadView` takes files. They wait in the data directory, since /tmp is often
+# memory and a ZIP can then be moved into place.
+FILE_UPLOAD_HANDLERS: list[str] = []
+FILE_UPLOAD_TEMP_DIR = DATA_DIR
+UPLOAD_LIMIT_MB = environment.whole_number("SIMILIS_UPLOAD_LIMIT_MB", default=20_000)
+IMPORT_ROOTS = environment.folders("SIMILIS_IMPORT_ROOTS")
 
 REDIS_URL = env.str("REDIS_URL", default="")
 if REDIS_URL:

@@ -9,6 +9,7 @@ from similis_workers.app import app
 # Task name: module, its work, and what it calls on giving up. Modules load on first use, so that
 # the worker of short tasks never loads torch.
 JOBS = {
+    "compute.import": ("imports.working", "carry_out", "fail"),
     "compute.extract_features": ("studies.extracting", "extract", "do_without"),
     "compute.prepare_round": ("rounds.stages", "prepare", "fail"),
     "compute.fit_member": ("rounds.stages", "fit_member", "fail"),

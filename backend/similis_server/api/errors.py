@@ -10,7 +10,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from similis_server.refusals import Refusal
+from similis_server.refusals import Refusal, TooLarge
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
@@ -20,11 +20,11 @@ class ErrorSerializer(serializers.Serializer[Any]):
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     """The exception handler of Django REST framework."""
+    if isinstance(error, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        error = TooLarge(f"The body is over the limit of {limit:,} bytes.", "too_large")
     if isinstance(error, Refusal):
         return Response({"detail": str(error), "code": error.code}, status=error.status)
-    if isinstance(error, RequestDataTooBig):
-        detail = f"The body is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."
-        return Response({"detail": detail, "code": "too_large"}, status=413)
     response = exception_handler(error, context)
     if response is None:
         return None

@@ -35,6 +35,7 @@ class ChangeSerializer(SettingsSerializer):
 
 class StatusSerializer(serializers.Serializer[Status]):
     slug = serializers.CharField(source="study.slug")
+    kind = serializers.CharField(source="study.kind")
     state = serializers.CharField(source="study.state")
     stop_reason = serializers.CharField(source="study.stop_reason")
     settings = SettingsSerializer(source="study")
@@ -50,12 +51,7 @@ class StatusSerializer(serializers.Serializer[Status]):
     simulated_sessions = serializers.IntegerField(source="counts.simulated_sessions")
     pool = serializers.IntegerField(source="counts.pool", help_text="Trials on offer.")
     rounds = serializers.IntegerField(help_text="Finished.")
-
-
-class StudySummarySerializer(serializers.ModelSerializer[Study]):
-    class Meta:
-        model = Study
-        fields = ["slug", "title", "state", "created_at"]
+    worker_faults = serializers.ListField(child=serializers.CharField(), help_text="In words.")
 
 
 class ResearcherView(APIView):
@@ -72,14 +68,6 @@ def schema(responses: dict[Any, Any], **more: Any) -> Any:
     return extend_schema(
         tags=["researchers"], responses=responses | {"4XX": ErrorSerializer}, **more
     )
-
-
-class StudyListView(APIView):
-    @schema({200: StudySummarySerializer(many=True)})
-    def get(self, request: Request) -> Response:
-        """The studies that you may see."""
-        studies = Study.objects.visible_to(request.user)
-        return Response(StudySummarySerializer(studies, many=True).data)
 
 
 class StudyView(ResearcherView):

@@ -4,7 +4,19 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from similis_server.api import recruiting, results, rounds, sessions, stimuli, studies, trials
+from similis_server.api import (
+    charts,
+    imports,
+    plates,
+    recruiting,
+    results,
+    rounds,
+    session_review,
+    sessions,
+    stimuli,
+    studies,
+    trials,
+)
 
 # Swagger UI styles itself inline; its scripts stay under the strict policy.
 docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
@@ -17,13 +29,22 @@ urlpatterns = [
     path("session/trials/", trials.TrialsView.as_view()),
     path("session/answers/<int:position>/", trials.AnswerView.as_view()),
     path("session/finish/", sessions.FinishView.as_view()),
-    path("studies/", studies.StudyListView.as_view()),
+    path("studies/", imports.StudyListView.as_view(), name="api-studies"),
+    path("imports/<int:number>/", imports.ImportView.as_view()),
     path("studies/<slug:slug>/", studies.StudyView.as_view()),
     path("studies/<slug:slug>/judgments.csv", studies.JudgmentsView.as_view(), name="judgments"),
-    path("studies/<slug:slug>/stimuli/", stimuli.StimuliView.as_view()),
+    path("studies/<slug:slug>/stimuli/", stimuli.StimuliView.as_view(), name="api-stimuli"),
+    path("studies/<slug:slug>/charts/", charts.ChartsView.as_view(), name="charts"),
+    path("studies/<slug:slug>/review/", session_review.SessionListView.as_view()),
+    path(
+        "studies/<slug:slug>/review/<int:number>/",
+        session_review.SessionReviewView.as_view(),
+        name="api-review",
+    ),
     path("studies/<slug:slug>/rounds/", rounds.RoundsView.as_view()),
     path("studies/<slug:slug>/model.npz", rounds.ModelView.as_view(), name="model"),
     path("studies/<slug:slug>/map/", rounds.MapView.as_view(), name="map"),
+    *plates.urlpatterns,
     *recruiting.urlpatterns,
     *results.urlpatterns,
 ]

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from similis_server.dashboard import recruiting, results, views
+from similis_server.dashboard import plates, recruiting, results, views
 
 urlpatterns = [
     path("", views.study_list, name="study-list"),
@@ -12,6 +12,7 @@ urlpatterns = [
     path("studies/<slug:slug>/settings/", views.edit_settings, name="study-settings"),
     path("studies/<slug:slug>/state/", views.change_state, name="study-state"),
     path("studies/<slug:slug>/round/", views.run_round, name="study-round"),
+    *plates.urlpatterns,
     *recruiting.urlpatterns,
     *results.urlpatterns,
 ]

@@ -16,3 +16,13 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.task} for {self.group}"
+
+
+class Heartbeat(models.Model):
+    """When a process of some role was last known to be alive."""
+
+    role = models.CharField(max_length=20, primary_key=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.role

@@ -68,6 +68,11 @@ class Round(models.Model):
         return (self.study.seed * 100_003 + self.number) % 2**31
 
 
+def fits(study: Study) -> models.QuerySet[Round]:
+    """The rounds that made a model, oldest first."""
+    return study.rounds.filter(state=Round.State.FINISHED, refitted=True)
+
+
 def latest_fit(study: Study) -> Round | None:
     """The round whose model is the study's current one."""
-    return study.rounds.filter(state=Round.State.FINISHED, refitted=True).last()
+    return fits(study).last()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from similis_server.jobs import heartbeats
 from similis_server.participation.counting import Counts, count
 from similis_server.rounds.models import Round, latest_fit
 from similis_server.studies.models import Study
@@ -18,6 +19,7 @@ class Status:
     """The round that made the current model."""
     features: str
     """The state of the image features, in words."""
+    worker_faults: list[str]
 
 
 def status_of(study: Study) -> Status:
@@ -28,6 +30,7 @@ def status_of(study: Study) -> Status:
         last_round=study.rounds.last(),
         fit=latest_fit(study),
         features=_features_in_words(study),
+        worker_faults=heartbeats.faults(),
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from similis_server.jobs import broker, running
+from similis_server.jobs import broker, heartbeats, running
 from similis_server.participation.ending import end_silent_sessions
 from similis_server.rounds import scheduling, stopping
 from similis_server.studies.models import Study
@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 def sweep() -> None:
     """Send lost jobs again, end silent sessions, close finished studies and start due rounds."""
+    heartbeats.beat("sweep")
     running.resend_lapsed()
     for study in Study.objects.exclude(state=Study.State.DRAFT):
         try:

@@ -1,6 +1,7 @@
-"""Create a study, and add images to one."""
+"""Create a similarity study, and add images to one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,21 +23,40 @@ def create_study(
     progress: Progress = silent,
 ) -> tuple[Study, ImportReport]:
     """A draft study. `features` is a table, the name or folder of a model, or "" for none."""
-    study = Study(slug=slug, feature_model=features if isinstance(features, str) else "")
+    study = Study(slug=slug)
     lifecycle.apply_settings(study, settings)
+    with similarity_study(study, images, features, progress) as report:
+        return study, report
+
+
+def add_images(study: Study, images: Path, progress: Progress = silent) -> ImportReport:
+    """Add the images that the study lacks. It keeps what it has learned."""
+    with more_images(study, images, progress) as report:
+        return report
+
+
+@contextmanager
+def similarity_study(
+    study: Study, images: Path, features: str | Features, progress: Progress
+) -> Iterator[ImportReport]:
+    """Save a new study with its images and features. The block runs in the saving transaction."""
+    study.feature_model = features if isinstance(features, str) else ""
     with importing.new_study(study, images, progress) as report:
         if isinstance(features, Features):
             _check_coverage(study, features)
             adopt_features(study, features)
         queue_features(study)
-    return study, report
+        yield report
 
 
-def add_images(study: Study, images: Path, progress: Progress = silent) -> ImportReport:
-    """Add the images that the study lacks. They join the next round."""
+@contextmanager
+def more_images(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
+    """As `add_images`. The block runs in the saving transaction."""
     with importing.more_stimuli(study, images, progress) as report:
         queue_features(study)
-    return report
+        if report.added and not study.feature_model:
+            lifecycle.refit_soon(study)
+        yield report
 
 
 def _check_coverage(study: Study, features: Features) -> None:

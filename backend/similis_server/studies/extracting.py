@@ -32,11 +32,10 @@ def _record_part(study_id: int, name: str, count: int) -> None:
     study.feature_files.append(name)
     study.featured_count += count
     study.feature_error = ""
-    if study.featured_count == study.stimulus_count:
-        # Only a study that has a model needs a round, to give new images their place.
-        study.round_requested |= study.rounds.filter(refitted=True).exists()
-        logger.info("%s: features of %d images are ready", study, study.featured_count)
     study.save()
+    if study.featured_count == study.stimulus_count:
+        lifecycle.refit_soon(study)
+        logger.info("%s: features of %d images are ready", study, study.featured_count)
     queue_features(study)
 
 

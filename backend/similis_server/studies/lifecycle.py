@@ -83,3 +83,8 @@ def change_state(study_id: int, state: str, reason: str = "") -> Study:
     study.state, study.stop_reason = state, reason
     study.save()
     return study
+
+
+def refit_soon(study: Study) -> None:
+    """Ask for a round if the study has a model, which a change has left out of date."""
+    Study.objects.filter(pk=study.pk, rounds__refitted=True).update(round_requested=True)

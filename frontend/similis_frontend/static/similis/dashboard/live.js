@@ -1,25 +1,28 @@
-/** Keeps the `data-live` parts of a page current. */
+/**
+ * Keeps a page's `data-live` parts current, from the address in `data-live-url`.
+ *
+ * That address answers with HTML that holds the parts, matched by `id`; the page's own will do. A
+ * part with controls names its state in `data-live`, and is left alone while that holds. After
+ * each refresh the document gets a `live` event.
+ */
 
 const INTERVAL_MS = 2000;
 
-/**
- * Fetch fresh copies of the live parts for as long as the page is open and in view.
- * @param {string} url Answers with the parts, rendered.
- * @param {(reached: boolean) => void} after Called after each try.
- */
-export function keepLive(url, after) {
-  const refresh = async () => {
-    if (!document.hidden) {
-      after(await replaceParts(url).catch(() => false));
-    }
-    setTimeout(refresh, INTERVAL_MS);
-  };
+/** Refresh for as long as the page asks for it, and only while it is in view. */
+async function refresh() {
+  const url = document.querySelector("[data-live-url]")?.dataset.liveUrl;
+  if (url === undefined) return;
+  if (!document.hidden) {
+    const reached = await replaceParts(url).catch(() => false);
+    document.getElementById("offline").hidden = reached;
+    if (reached) document.dispatchEvent(new Event("live"));
+  }
   setTimeout(refresh, INTERVAL_MS);
 }
 
 /**
- * @param {string} url Answers with the parts, rendered.
- * @returns {Promise<boolean>} Whether the server gave them.
+ * @param {string} url
+ * @returns {Promise<boolean>} Whether the server gave the parts.
  */
 async function replaceParts(url) {
   const response = await fetch(url, { redirect: "error" });
@@ -27,11 +30,11 @@ async function replaceParts(url) {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of fresh.querySelectorAll("[data-live]")) {
     const shown = document.getElementById(part.id);
-    // A part with controls names its state, and is left alone, focus and all, while that holds.
-    const same = part.dataset.live
-      ? part.dataset.live === shown.dataset.live
-      : part.isEqualNode(shown);
-    if (!same) shown.replaceWith(part);
+    const state = part.dataset.live;
+    const same = state ? state === shown?.dataset.live : part.isEqualNode(shown);
+    if (!same) shown?.replaceWith(part);
   }
   return true;
 }
+
+setTimeout(refresh, INTERVAL_MS);

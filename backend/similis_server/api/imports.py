@@ -1,0 +1,82 @@
+"""Researchers' endpoints that make studies and bring images into them."""
+
+from typing import Any, cast
+
+from django.contrib.auth.models import User
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from similis_server.api.studies import schema
+from similis_server.api.uploads import UploadView
+from similis_server.imports import requesting
+from similis_server.imports.models import Import
+from similis_server.studies.features import DEFAULT_MODEL, HUB_NAME
+from similis_server.studies.models import Study
+
+
+class SourceSerializer(serializers.Serializer[Any]):
+    images = serializers.FileField(required=False, help_text="A ZIP. Subfolders are labels.")
+    folder = serializers.CharField(
+        required=False, allow_blank=True, max_length=1000, help_text="Or a path on the server."
+    )
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("images") and given.get("folder"):
+            raise serializers.ValidationError("Give a ZIP or a folder, not both.")
+        return given | {"source": given.get("images") or given.get("folder")}
+
+
+class NewStudySerializer(SourceSerializer):
+    slug = serializers.SlugField(max_length=50)
+    kind = serializers.ChoiceField(Study.Kind.choices, default=Study.Kind.SIMILARITY)
+    features = serializers.RegexField(
+        HUB_NAME,
+        default=DEFAULT_MODEL,
+        max_length=200,
+        help_text="A Hugging Face vision model whose features are the prior, or `none`.",
+    )
+    settings = serializers.DictField(default=dict, help_text="In a form: `settings.NAME`.")
+
+
+class ImportSerializer(serializers.ModelSerializer[Import]):
+    class Meta:
+        model = Import
+        fields = ["id", "slug", "source", "state", "done", "total", "added", "skipped", "error"]
+
+
+class StudySummarySerializer(serializers.ModelSerializer[Study]):
+    class Meta:
+        model = Study
+        fields = ["slug", "kind", "title", "state", "created_at"]
+
+
+class StudyListView(UploadView):
+    @schema({200: StudySummarySerializer(many=True)})
+    def get(self, request: Request) -> Response:
+        """The studies that you may see."""
+        studies = Study.objects.visible_to(request.user)
+        return Response(StudySummarySerializer(studies, many=True).data)
+
+    @schema({202: ImportSerializer}, request=NewStudySerializer)
+    def post(self, request: Request) -> Response:
+        """Make a draft study. It exists once the import in the answer has finished."""
+        form = NewStudySerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        given = form.validated_data
+        features = "" if given["features"].lower() == "none" else given["features"]
+        options = {"settings": given["settings"], "features": features}
+        started = requesting.request_study(
+            cast(User, request.user), given["slug"], given["kind"], given["source"], options
+        )
+        return Response(ImportSerializer(started).data, status=202)
+
+
+class ImportView(APIView):
+    @schema({200: ImportSerializer})
+    def get(self, request: Request, number: int) -> Response:
+        """The progress of an import that you started, and then its report."""
+        own = get_object_or_404(Import, pk=number, owner=request.user)
+        return Response(ImportSerializer(own).data)

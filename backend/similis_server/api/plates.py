@@ -1,0 +1,5 @@
+"""Researchers' endpoints for plate studies."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

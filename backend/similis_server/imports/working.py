@@ -1,0 +1,78 @@
+"""The job that carries out an import."""
+
+import time
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from similis.progress import Progress
+from similis_server.imports.models import Import
+from similis_server.jobs.running import Commit
+from similis_server.studies import creating, files, lifecycle
+from similis_server.studies.importing import ImportReport
+from similis_server.studies.models import Study
+
+_SECONDS_A_REPORT = 0.5
+
+
+def carry_out(import_id: int) -> Commit:
+    """Import, and record the outcome in the transaction that saves the stimuli."""
+    request = Import.objects.get(pk=import_id)
+    if request.state == Import.State.RUNNING:
+        study = request.study or Study(slug=request.slug, key=request.key, kind=request.kind)
+        with _importing(request, study, _progress_of(request)) as report:
+            if request.study is None:
+                study.researchers.add(request.owner)
+            request.study, request.state, request.added = study, Import.State.FINISHED, report.added
+            request.skipped = [asdict(file) for file in report.skipped]
+            request.save(update_fields=["study", "state", "added", "skipped"])
+    return partial(_drop_upload, request)
+
+
+def fail(reason: str, import_id: int) -> None:
+    """Record why the import failed, naming an upload as its sender knows it."""
+    request = Import.objects.get(pk=import_id)
+    if request.upload:
+        stored = _images_of(request)
+        reason = reason.replace(str(stored), request.source).replace(stored.name, request.source)
+    running = Import.objects.filter(pk=import_id, state=Import.State.RUNNING)
+    running.update(state=Import.State.FAILED, error=reason)
+    _drop_upload(request)
+
+
+def _importing(
+    request: Import, study: Study, progress: Progress
+) -> AbstractContextManager[ImportReport]:
+    if request.study:
+        return creating.more_images(study, _images_of(request), progress)
+    # A worker that was killed in an earlier attempt has left files here.
+    files.delete_folder(study.folder)
+    lifecycle.apply_settings(study, request.options["settings"])
+    return creating.similarity_study(
+        study, _images_of(request), request.options["features"], progress
+    )
+
+
+def _images_of(request: Import) -> Path:
+    return Path(default_storage.path(request.upload) if request.upload else request.source)
+
+
+def _progress_of(request: Import) -> Progress:
+    reported = 0.0
+
+    def report(done: int, total: int) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > _SECONDS_A_REPORT:
+            reported = time.monotonic()
+            Import.objects.filter(pk=request.pk).update(done=done, total=total)
+
+    return report
+
+
+def _drop_upload(request: Import) -> None:
+    if request.upload:
+        transaction.on_commit(partial(default_storage.delete, request.upload), robust=True)

@@ -1,0 +1,77 @@
+/** Turns one of the API's charts into ECharts's options. */
+
+/**
+ * @typedef {object} Series
+ * @property {string} name
+ * @property {(number | null)[]} values
+ * @property {(number | null)[]} low The ends of intervals; both are empty if there are none.
+ * @property {(number | null)[]} high
+ */
+
+/**
+ * @typedef {object} Chart
+ * @property {string} key
+ * @property {string} title
+ * @property {string} note
+ * @property {"line" | "bar"} kind
+ * @property {string} x_label
+ * @property {string} y_label
+ * @property {(number | string)[]} x
+ * @property {Series[]} series
+ */
+
+const COLOURS = ["#3b47c4", "#e08a00", "#1b9e77", "#cc5a9b", "#56b4e9", "#6b6b6b"];
+
+/**
+ * @param {Chart} chart
+ * @param {boolean} alone Whether it is a figure of its own, which needs a title and a background.
+ * @returns {object}
+ */
+export function chartOptions(chart, alone = false) {
+  const bars = chart.kind === "bar";
+  const listed = chart.series.length > 1;
+  const top = alone ? 44 : 8;
+  const axis = { nameLocation: "middle", axisLabel: { hideOverlap: true } };
+  return {
+    animation: false,
+    color: COLOURS,
+    backgroundColor: alone ? "#fff" : "transparent",
+    textStyle: { fontFamily: "system-ui, sans-serif" },
+    title: { show: alone, text: chart.title, top: 12 },
+    legend: { show: listed, top: top - 8, type: "scroll", data: chart.series.map((s) => s.name) },
+    grid: { left: 16, right: 16, top: top + (listed ? 24 : 0), bottom: alone ? 48 : 8 },
+    // The HTML tooltip would need inline styles, and would read labels as markup.
+    tooltip: { trigger: "axis", renderMode: "richText", confine: true, valueFormatter: brief },
+    xAxis: bars
+      ? { ...axis, name: chart.x_label, type: "category", data: chart.x }
+      : { ...axis, name: chart.x_label, type: "value", splitLine: { show: false }, splitNumber: 4 },
+    yAxis: { ...axis, name: chart.y_label, type: "value", scale: !bars, splitNumber: 4 },
+    series: chart.series.flatMap((series, index) => {
+      const points = (values) => (bars ? values : values.map((value, i) => [chart.x[i], value]));
+      const drawn = {
+        type: chart.kind,
+        name: series.name,
+        color: COLOURS[index % COLOURS.length],
+        showSymbol: chart.x.length < 40,
+      };
+      const edge = { ...drawn, type: "line", showSymbol: false, tooltip: { show: false } };
+      const edges = bars || !series.low.length ? [] : [series.low, series.high];
+      return [
+        { ...drawn, data: points(series.values) },
+        ...edges.map((values) => ({
+          ...edge,
+          data: points(values),
+          lineStyle: { width: 1, type: "dashed" },
+        })),
+      ];
+    }),
+  };
+}
+
+/**
+ * @param {number | undefined} value
+ * @returns {string}
+ */
+function brief(value) {
+  return value?.toLocaleString("en", { maximumFractionDigits: 3 }) ?? "–";
+}
