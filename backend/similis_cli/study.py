@@ -72,6 +72,31 @@ def add_images(slug: Slug, images: Images) -> None:
     _print_report(report)
 
 
+@app.command()
+def starter(
+    slug: Slug,
+    names: Annotated[
+        Path | None,
+        typer.Option(help="A text file with an image's name a line.", show_default="one a label"),
+    ] = None,
+) -> None:
+    """Begin a draft with a starter set of its images. The rest join when that has converged."""
+    study = _find(slug)
+    from similis_server.studies.starter import listed, start_with
+
+    study = start_with(study.pk, listed(_read_text(names)) if names else None)
+    typer.echo(f"{slug} starts with {len(study.starter):,} of {study.stimulus_count:,} images.")
+
+
+@app.command()
+def grow(slug: Slug) -> None:
+    """Put every image in play now, keeping what the starter set has taught."""
+    study = _find(slug)
+    from similis_server.studies.starter import open_to_all
+
+    typer.echo(f"All {open_to_all(study.pk).stimulus_count:,} images of {slug} are in play.")
+
+
 @app.command("set")
 def change(
     slug: Slug,
@@ -181,11 +206,15 @@ def _settings(assignments: list[str] | None, consent: Path | None) -> dict[str, 
             raise SimilisError(f"Write a setting as {_ASSIGNMENT}, not {assignment!r}.")
         settings[name.strip().lower().replace("-", "_")] = value.strip()
     if consent:
-        try:
-            settings["consent_text"] = consent.read_text(encoding="utf-8-sig").strip()
-        except UnicodeDecodeError:
-            raise SimilisError(f"{consent} is not plain UTF-8 text. Save it as such.") from None
+        settings["consent_text"] = _read_text(consent).strip()
     return settings
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SimilisError(f"{path} is not plain UTF-8 text. Save it as such.") from None
 
 
 def _print_report(report: "ImportReport") -> None:

@@ -11,6 +11,7 @@ from similis_workers.app import app
 JOBS = {
     "compute.import": ("imports.working", "carry_out", "fail"),
     "compute.extract_features": ("studies.extracting", "extract", "do_without"),
+    "compute.refine_starter": ("studies.starter", "refine", "keep_first_choice"),
     "compute.prepare_round": ("rounds.stages", "prepare", "fail"),
     "compute.fit_member": ("rounds.stages", "fit_member", "fail"),
     "compute.combine_round": ("rounds.stages", "combine", "fail"),

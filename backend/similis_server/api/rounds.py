@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 from django.http import FileResponse
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,6 +12,7 @@ from rest_framework.response import Response
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.refusals import NotFound
 from similis_server.rounds.models import Round, latest_fit
+from similis_server.rounds.neighbours import neighbours_of
 from similis_server.rounds.scheduling import request_round
 
 
@@ -30,6 +32,14 @@ class MapSerializer(serializers.Serializer[Any]):
     label = serializers.ListField(child=serializers.CharField())  # type: ignore[assignment]
     image = serializers.ListField(child=serializers.CharField())
     point = serializers.ListField(child=serializers.ListField(child=serializers.FloatField()))
+
+
+class NeighbourSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    image = serializers.CharField()
+    similarity = serializers.FloatField()
+    low = serializers.FloatField()
+    high = serializers.FloatField()
 
 
 class RoundsView(ResearcherView):
@@ -69,3 +79,13 @@ class MapView(FittedView):
     def get(self, request: Request, slug: str) -> FileResponse:
         """The current embedding, projected on a plane."""
         return FileResponse(default_storage.open(self.fit.map_file), filename="map.json")
+
+
+class NeighboursView(FittedView):
+    @schema(
+        {200: NeighbourSerializer(many=True)},
+        parameters=[OpenApiParameter("stimulus", required=True)],
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The images of highest expected similarity to one, with 90% credible intervals."""
+        return Response(neighbours_of(self.fit, request.query_params.get("stimulus", "")))

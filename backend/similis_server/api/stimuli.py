@@ -8,9 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis_server.api.imports import ImportSerializer, SourceSerializer
-from similis_server.api.studies import schema
+from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.uploads import UploadView
 from similis_server.imports.requesting import request_images
+from similis_server.studies import starter
 from similis_server.studies.files import list_stimuli
 
 
@@ -19,6 +20,19 @@ class StimulusSerializer(serializers.Serializer[Any]):
     label = serializers.CharField()  # type: ignore[assignment]
     image = serializers.CharField(help_text="The address of its rendition.")
     mirrored = serializers.CharField(help_text="The address that catch trials show.")
+
+
+class Names(serializers.ListField):
+    """A list of names, or one text with a name a line."""
+
+    child = serializers.CharField()
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return super().to_internal_value(starter.listed(data) if isinstance(data, str) else data)
+
+
+class StarterSerializer(serializers.Serializer[Any]):
+    names = Names(required=False)
 
 
 class StimuliView(UploadView):
@@ -34,3 +48,26 @@ class StimuliView(UploadView):
         form.is_valid(raise_exception=True)
         started = request_images(cast(User, request.user), study, form.validated_data["source"])
         return Response(ImportSerializer(started).data, status=202)
+
+
+class StarterView(ResearcherView):
+    @schema({200: StarterSerializer})
+    def get(self, request: Request, slug: str) -> Response:
+        """The starter set. Empty if every image is in play."""
+        study = self.study
+        names = [stimulus["name"] for stimulus in list_stimuli(study)]
+        return Response({"names": [names[index] for index in study.starter]})
+
+    @schema({200: StarterSerializer}, request=StarterSerializer)
+    def put(self, request: Request, slug: str) -> Response:
+        """Show only these images until they have converged. No names: one typical image a label."""
+        study, form = self.study, StarterSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        starter.start_with(study.pk, form.validated_data.get("names") or None)
+        return self.get(request, slug)
+
+    @schema({204: None})
+    def delete(self, request: Request, slug: str) -> Response:
+        """Put every image in play now, keeping what was learned."""
+        starter.open_to_all(self.study.pk)
+        return Response(status=204)

@@ -30,6 +30,10 @@ class ReviewedAnswer:
     rt_ms: int
     reason: str
 
+    @property
+    def seconds(self) -> float:
+        return self.rt_ms / 1000
+
 
 def find_sessions(study: Study, wanted: str = "") -> QuerySet[Session]:
     """The study's sessions, newest first: all, or those with that completion code or ID."""

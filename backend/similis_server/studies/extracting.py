@@ -9,6 +9,7 @@ from similis_server.jobs.running import Commit
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import queue_features
 from similis_server.studies.models import Study
+from similis_server.studies.starter import queue_refinement
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def _record_part(study_id: int, name: str, count: int) -> None:
     study.save()
     if study.featured_count == study.stimulus_count:
         lifecycle.refit_soon(study)
+        queue_refinement(study)
         logger.info("%s: features of %d images are ready", study, study.featured_count)
     queue_features(study)
 

@@ -106,7 +106,7 @@ export class EmbeddingMap {
   }
 
   #drawSoon() {
-    if (this.#picture) this.#frame ||= requestAnimationFrame(() => this.#draw());
+    if (this.#picture && !this.#frame) this.#frame = requestAnimationFrame(() => this.#draw());
   }
 
   #draw() {

@@ -1,0 +1,72 @@
+"""The pages that make a study and set it up."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from similis_server.dashboard.access import visible_study
+from similis_server.dashboard.forms import SettingsForm
+from similis_server.imports.models import Import
+from similis_server.jobs import heartbeats
+from similis_server.refusals import Refusal
+from similis_server.rounds.steering import change_study
+from similis_server.studies.features import DEFAULT_MODEL
+from similis_server.studies.files import image_url
+
+_IMAGES_A_PAGE = 96
+_SKIPPED_SHOWN = 500
+
+
+@login_required
+@require_safe
+def new_study(request: HttpRequest) -> HttpResponse:
+    context = {"roots": settings.IMPORT_ROOTS, "feature_model": DEFAULT_MODEL}
+    return render(request, "dashboard/new_study.html", context)
+
+
+@login_required
+@require_safe
+def import_progress(request: HttpRequest, number: int) -> HttpResponse:
+    own = get_object_or_404(Import, pk=number, owner=request.user)
+    context = {
+        "import": own,
+        "skipped": own.skipped[:_SKIPPED_SHOWN],
+        "skipped_count": len(own.skipped),
+        "worker_faults": heartbeats.faults(),
+    }
+    return render(request, "dashboard/import.html", context)
+
+
+@login_required
+@require_safe
+def images(request: HttpRequest, slug: str) -> HttpResponse:
+    study = visible_study(request, slug)
+    stimuli = Paginator(study.stimuli.order_by("index"), _IMAGES_A_PAGE)
+    page = stimuli.get_page(request.GET.get("page"))
+    context = {
+        "study": study,
+        "page": page,
+        "pictures": [(stimulus, image_url(study, stimulus.key)) for stimulus in page],
+        "skipped": study.skipped_files.order_by("pk")[:_SKIPPED_SHOWN],
+        "skipped_count": study.skipped_files.count(),
+        "roots": settings.IMPORT_ROOTS,
+    }
+    return render(request, "dashboard/images.html", context)
+
+
+@login_required
+def edit_settings(request: HttpRequest, slug: str) -> HttpResponse:
+    form = SettingsForm(request.POST or None, instance=visible_study(request, slug))
+    if form.is_valid():
+        try:
+            change_study(form.instance.pk, form.cleaned_data)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, "Settings saved.")
+            return redirect("study-settings", slug)
+    return render(request, "dashboard/settings.html", {"study": form.instance, "form": form})

@@ -1,0 +1,80 @@
+"""Grow a study as Roads & Love 2021 did: converge on a starter set, then open it to all images."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import partial
+
+from django.db import transaction
+
+from similis_server.jobs.running import Commit, enqueue
+from similis_server.refusals import Conflict, Refusal
+from similis_server.studies import lifecycle
+from similis_server.studies.features import load_features
+from similis_server.studies.importing import MIN_STIMULI
+from similis_server.studies.models import Study
+
+
+def listed(text: str) -> list[str]:
+    """The names in a text with one a line, spelled as stimuli are named."""
+    lines = unicodedata.normalize("NFC", text).splitlines()
+    return [name for line in lines if (name := line.strip().strip('"').replace("\\", "/"))]
+
+
+@transaction.atomic
+def start_with(study_id: int, names: Iterable[str] | None) -> Study:
+    """Show only the named images at first or, given None, one image a label."""
+    study = lifecycle.locked(study_id)
+    if study.state != Study.State.DRAFT:
+        raise Conflict("A starter set is chosen before the study opens.", "setting_locked")
+    study.starter_by_label = names is None
+    study.starter = _by_label(study, []) if names is None else _indexes(study, names)
+    if len(study.starter) < MIN_STIMULI:
+        counted = f"has {len(study.starter)} {'labels' if names is None else 'in this list'}"
+        raise Refusal(f"A starter set needs at least {MIN_STIMULI} images; the study {counted}.")
+    study.save(update_fields=["starter", "starter_by_label"])
+    queue_refinement(study)
+    return study
+
+
+@transaction.atomic
+def open_to_all(study_id: int) -> Study:
+    """Put every image in play. The next round builds on the starter set's model."""
+    study = lifecycle.locked(study_id)
+    study.starter, study.starter_by_label = [], False
+    study.save(update_fields=["starter", "starter_by_label"])
+    lifecycle.refit_soon(study)
+    return study
+
+
+def queue_refinement(study: Study) -> None:
+    """Once features are there, have a worker pick each label's most typical image."""
+    if study.starter_by_label and study.featured_count == study.stimulus_count:
+        enqueue("compute.refine_starter", f"starter {study.pk}", study_id=study.pk)
+
+
+def refine(study_id: int) -> Commit:
+    """The job that `queue_refinement` asks for."""
+    study = Study.objects.get(pk=study_id)
+    return partial(_record_refined, study_id, _by_label(study, study.feature_files))
+
+
+def keep_first_choice(reason: str, study_id: int) -> None:
+    """If refining fails, the set that was chosen without features serves."""
+
+
+def _record_refined(study_id: int, starter: list[int]) -> None:
+    unstarted = Study.objects.filter(pk=study_id, starter_by_label=True, sessions=None)
+    unstarted.update(starter=starter)
+
+
+def _by_label(study: Study, feature_files: list[str]) -> list[int]:
+    labels = dict(study.stimuli.order_by("index").values_list("name", "label"))
+    return _indexes(study, starter_set(labels, load_features(feature_files), seed=study.seed))
+
+
+def _indexes(study: Study, names: Iterable[str]) -> list[int]:
+    index_of, wanted = dict(study.stimuli.values_list("name", "index")), set(names)
+    if unknown := sorted(wanted - set(index_of)):
+        example = next(iter(index_of))
+        raise Refusal(f"The study has no image named {unknown[0]!r}. Names look like {example!r}.")
+    return sorted(index_of[name] for name in wanted)
