@@ -70,7 +70,7 @@ def _shuffled(
     random = random_stream(seed)
     while True:
         order = random.permutation(len(strings) * len(pairs))
-        # Twelve digits survive a spreadsheet, and seldom repeat in a million plates.
-        seeds = random.randint(10**12, size=len(order), dtype=np.int64)
+        # A spreadsheet would round a twelfth digit away.
+        seeds = random.randint(10**11, size=len(order), dtype=np.int64)
         for cell, dots_seed in zip(order.tolist(), seeds.tolist(), strict=True):
             yield strings[cell // len(pairs)], pairs[cell % len(pairs)], dots_seed

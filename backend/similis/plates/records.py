@@ -6,13 +6,11 @@ from typing import Any
 from similis.errors import SimilisError
 from similis.plates.colours import Pair, hex_code, parse_colour
 from similis.plates.design import Plate
-from similis.plates.strings import STRINGS
 
 RECIPE = ("text", "pair", "ground", "figure", "contrast", "seed", "geometry")
 """The columns that `plate_from` needs."""
 
 _FITS = {"fitted": True, "published": False}
-_KNOWN = frozenset(STRINGS)
 
 
 def record_of(plate: Plate) -> dict[str, Any]:
@@ -32,8 +30,6 @@ def record_of(plate: Plate) -> dict[str, Any]:
 def plate_from(record: Mapping[Any, Any]) -> Plate:
     """Undo `record_of`, on values as it gave them or as text."""
     text, geometry = record["text"], record["geometry"].lower()
-    if text not in _KNOWN:
-        raise SimilisError(f"No plate shows the text {text!r}.")
     if geometry not in _FITS:
         raise SimilisError(f"A plate's geometry is fitted or published, not {geometry!r}.")
     try:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from similis.errors import SimilisError
-from similis.judgments.cells import unescape_cell
+from similis.judgments.delimited import read_table
 from similis.plates.folder import METADATA
 from similis.plates.readers.log import read_log
 from similis.plates.readers.running import Question
 from similis.plates.records import RECIPE, plate_from
 from similis.plates.results import COLUMNS
-from similis.plates.strings import Task
+from similis.plates.strings import STRINGS, Task
 
 _CHOICES = {"shown": ("plate", "mask"), "mode": ("fixed", "adaptive"), "task": tuple(Task)}
 
@@ -38,39 +38,33 @@ def read_readings(paths: Iterable[Path]) -> pd.DataFrame:
     """Models' `.jsonl` readings and studies' CSV exports as one table for `results`."""
     tables = []
     for path in {path.resolve(): path for path in paths}.values():
-        if path.suffix.lower() == ".jsonl":
-            table = pd.DataFrame(read_log(path))
-            _require(path, table, COLUMNS)
-        else:
-            table = _read_csv(path, COLUMNS)
-        for column in {"contrast", "weight"} & set(table):
-            table[column] = _numbers(path, table[column])
+        is_log = path.suffix.lower() == ".jsonl"
+        table = pd.DataFrame(read_log(path)) if is_log else _read_csv(path, COLUMNS)
+        if table.empty:
+            raise SimilisError(f"{path} holds no readings.")
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
 def _read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    table = pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape_cell)
-    _require(path, table, required)
-    for column, choices in _CHOICES.items():
-        if column in table:
-            table[column] = table[column].str.lower()
-            if strange := set(table[column]) - set(choices):
-                raise SimilisError(
-                    f"In {path}, {column} is {' or '.join(choices)}, not {min(strange)!r}."
-                )
+    cells, separator = read_table(path, required)
+    if cells.empty or cells.columns.has_duplicates:
+        raise SimilisError(f"{path} needs rows, and no two columns of one name.")
+    table = cells.astype("str").fillna("")
+    for column in table.columns:
+        text = table[column]
+        if column in _CHOICES:
+            table[column] = text.str.lower()
+            _check(path, text, table[column].isin(_CHOICES[column]), " or ".join(_CHOICES[column]))
+        elif column in ("contrast", "weight"):
+            pointed = text if separator == "," else text.str.replace(",", ".")
+            table[column] = pd.to_numeric(pointed, errors="coerce").astype(float)
+            _check(path, text, table[column].between(0, np.inf, "left"), "a number, 0 or more")
+        elif column == "text":
+            _check(path, text, text.isin(STRINGS), "one that plates show")
     return table
 
 
-def _require(path: Path, table: pd.DataFrame, columns: Sequence[str]) -> None:
-    if table.empty:
-        raise SimilisError(f"{path} has no rows.")
-    if missing := [column for column in columns if column not in table]:
-        raise SimilisError(f"{path} lacks the columns {', '.join(missing)}.")
-
-
-def _numbers(path: Path, column: pd.Series) -> pd.Series:
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    if len(bad := column[~np.isfinite(numbers) | (numbers < 0)]):
-        raise SimilisError(f"In {path}, the {column.name} {bad.iloc[0]!r} is not a number from 0.")
-    return numbers
+def _check(path: Path, column: pd.Series, valid: pd.Series, expected: str) -> None:
+    for row, cell in column[~valid].items():
+        raise SimilisError(f"{path}, row {row}: the {column.name} {cell!r} is not {expected}.")

@@ -88,7 +88,7 @@ def test_people_and_a_model_share_a_report_but_no_row(plates, folder, endpoint, 
     [
         ("response", "typed", "response"),
         ("52.9", "high", "contrast 'high' is not a number"),
-        (",plate,", ",photo,", "plate or mask, not 'photo'"),
+        (",plate,", ",photo,", "row 2: the shown 'photo' is not plate or mask"),
     ],
 )
 def test_a_bad_export_is_refused_with_its_cause(plates, tmp_path, old, new, message):
