@@ -52,7 +52,7 @@ def create(
         source = str(Path(features).resolve())
     elif features and (Path(features).is_file() or features.endswith((".npz", ".csv"))):
         source = read_features(Path(features))
-    settings = _settings(assignments, consent)
+    settings = typed_settings(assignments, consent)
     with progress_bar("Importing images") as progress:
         _, report = create_study(
             slug, images, settings=settings, features=source, progress=progress
@@ -64,7 +64,7 @@ def create(
 @app.command()
 def add_images(slug: Slug, images: Images) -> None:
     """Add the images that a study lacks. It keeps what it has learned."""
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.studies import creating
 
     with progress_bar("Importing images") as progress:
@@ -81,7 +81,7 @@ def starter(
     ] = None,
 ) -> None:
     """Begin a draft with a starter set of its images. The rest join when that has converged."""
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.studies.starter import listed, start_with
 
     study = start_with(study.pk, listed(_read_text(names)) if names else None)
@@ -91,7 +91,7 @@ def starter(
 @app.command()
 def grow(slug: Slug) -> None:
     """Put every image in play now, keeping what the starter set has taught."""
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.studies.starter import open_to_all
 
     typer.echo(f"All {open_to_all(study.pk).stimulus_count:,} images of {slug} are in play.")
@@ -104,10 +104,10 @@ def change(
     consent: Consent = None,
 ) -> None:
     """Change settings. `similis study show` lists them."""
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.rounds.steering import change_study
 
-    changes = _settings(assignments, consent)
+    changes = typed_settings(assignments, consent)
     change_study(study.pk, changes)
     typer.echo(f"Changed: {', '.join(changes) or 'nothing'}.")
 
@@ -138,7 +138,7 @@ def close(slug: Slug) -> None:
 @app.command("round")
 def run_round(slug: Slug) -> None:
     """Ask the workers for a round now."""
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.rounds.scheduling import request_round
 
     request_round(study.pk)
@@ -158,7 +158,7 @@ def list_studies() -> None:
 @app.command()
 def show(slug: Slug) -> None:
     """Print a study's settings and counts as JSON."""
-    study = _find(slug)
+    study = find_study(slug)
     import json
 
     from similis_server.api.studies import StatusSerializer
@@ -176,7 +176,7 @@ def export(
     ] = False,
 ) -> None:
     """Write a study's judgments as CSV."""
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.participation.exporting import judgments_csv
 
     with output.open("w", encoding="utf-8", newline="") as file:
@@ -184,7 +184,7 @@ def export(
     typer.echo(f"Wrote {output}.")
 
 
-def _find(slug: str) -> "Study":
+def find_study(slug: str) -> "Study":
     connect()
     from similis_server.studies.lifecycle import find
 
@@ -192,13 +192,13 @@ def _find(slug: str) -> "Study":
 
 
 def _move(slug: str, state: str) -> None:
-    study = _find(slug)
+    study = find_study(slug)
     from similis_server.rounds.steering import change_study
 
     change_study(study.pk, {}, state)
 
 
-def _settings(assignments: list[str] | None, consent: Path | None) -> dict[str, str]:
+def typed_settings(assignments: list[str] | None, consent: Path | None) -> dict[str, str]:
     settings = {}
     for assignment in assignments or []:
         name, equals, value = assignment.partition("=")

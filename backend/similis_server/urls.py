@@ -6,7 +6,7 @@ from similis_server.participation import views as participant
 
 urlpatterns = [
     path("healthz", healthz),
-    path("s/<slug:slug>/", participant.study_page, name="participate"),
+    path("", include("similis_server.recruiting.urls")),
     re_path(r"^i/(?P<study_key>[0-9a-f]{24})/(?P<key>[0-9a-f]{24})\.jpg$", participant.image),
     path("api/v1/", include("similis_server.api.urls")),
     path("admin/", admin.site.urls),

@@ -9,9 +9,10 @@ from similis_server.jobs.broker import celery_app
 SWEEP_SECONDS = 2
 
 app = celery_app()
-app.conf.include = ["similis_workers.tasks"]
+app.conf.include = ["similis_workers.tasks", "similis_workers.recruiting"]
 app.conf.beat_schedule = {
-    "sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
+    task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
+    for task in ("sweep", "recruiting.sweep")
 }
 # The schedule needs no memory: the first sweep after a start catches up with everything.
 app.conf.beat_scheduler = "celery.beat:Scheduler"

@@ -29,18 +29,18 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if response is None:
         return None
     if isinstance(error, ValidationError):
-        response.data = {"detail": " ".join(_faults(error.detail)), "code": "invalid"}
+        response.data = {"detail": " ".join(faults_in(error.detail)), "code": "invalid"}
     else:
         response.data["code"] = response.data["detail"].code
     return response
 
 
-def _faults(detail: object, field: str = "") -> Iterator[str]:
+def faults_in(detail: object, field: str = "") -> Iterator[str]:
     if isinstance(detail, dict):
         for name, inner in detail.items():
-            yield from _faults(inner, field if name == "non_field_errors" else f"{field}.{name}")
+            yield from faults_in(inner, field if name == "non_field_errors" else f"{field}.{name}")
     elif isinstance(detail, list):
         for inner in detail:
-            yield from _faults(inner, field)
+            yield from faults_in(inner, field)
     else:
         yield f"{field[1:]}: {detail}" if field else str(detail)

@@ -57,6 +57,12 @@ class StatusSerializer(serializers.Serializer[Status]):
 class ResearcherView(APIView):
     """An endpoint of a study that the signed-in researcher may see."""
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if "slug" in kwargs:
+            # An outsider gets a 404 before their request is read, whatever the endpoint does.
+            _ = self.study
+
     @property
     def study(self) -> Study:
         studies = Study.objects.visible_to(self.request.user)

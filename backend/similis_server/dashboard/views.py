@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 
 from similis_server.dashboard.access import visible_study
 from similis_server.imports.models import Import
+from similis_server.recruiting.budget import spend_of
 from similis_server.rounds.reporting import status_of
 from similis_server.studies.models import Study
 
@@ -36,6 +37,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "status": status_of(study),
+        "spend": spend_of(study),
         "rounds": study.rounds.reverse()[:_ROUNDS_SHOWN],
         "link": request.build_absolute_uri(settings.PUBLIC_URL + path),
     }

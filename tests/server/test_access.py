@@ -1,0 +1,107 @@
+"""Every address that belongs to a study, tried by people who have no business there."""
+
+import re
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from similis_server import accounts
+from similis_server.dashboard.admin import RawRows
+from tests.server.visitors import Visitor
+
+OPEN_TO_ALL = (
+    "s/",
+    "api/v1/studies/<slug:slug>/sessions/",
+    "api/v1/studies/<slug:slug>/withdrawals/",
+)
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+
+def routes(patterns=None, prefix=""):
+    for each in patterns or get_resolver().url_patterns:
+        if isinstance(each, URLResolver):
+            yield from routes(each.url_patterns, prefix + str(each.pattern))
+        else:
+            yield prefix + str(each.pattern)
+
+
+def study_paths(number):
+    paths = [
+        route for route in routes() if "<slug:slug>" in route and not route.startswith(OPEN_TO_ALL)
+    ]
+    assert len(paths) > 15
+    filled = (path.replace("<slug:slug>", "flowers") for path in paths)
+    return ["/" + re.sub(r"<[^>]+>", str(number), path) for path in filled]
+
+
+@pytest.mark.parametrize("who", ["stranger", "participant", "colleague"])
+def test_no_route_of_a_study_answers_an_outsider(study, who):
+    visitor = Visitor(study).complete()
+    client = Client(HTTP_AUTHORIZATION=f"Bearer {visitor.token}" if who == "participant" else "")
+    if who == "colleague":
+        client.force_login(User.objects.create_user("colleague", is_staff=True))
+
+    for path in study_paths(visitor.session.pk):
+        for method in METHODS:
+            response = client.generic(method, path, "{}", content_type="application/json")
+            sent_to_login = response.status_code == 302 and response.url.startswith("/login/")
+            assert sent_to_login or response.status_code in (401, 403, 404, 405), (method, path)
+
+
+def test_the_admin_shows_a_researcher_only_their_studies_rows(study, client):
+    Visitor(study).complete()
+    colleague = User.objects.create_user("colleague", is_staff=True)
+    client.force_login(colleague)
+
+    def rows():
+        pages = {
+            model.__name__: reverse(
+                f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist"
+            )
+            for model, shown in admin.site._registry.items()
+            if isinstance(shown, RawRows)
+        }
+        counts = {name: client.get(page).context["cl"].result_count for name, page in pages.items()}
+        return {name: count for name, count in counts.items() if count}
+
+    assert rows() == {}
+    study.researchers.add(colleague)
+    assert rows().items() >= {"Study": 1, "Stimulus": 20, "Session": 1, "Answer": 50}.items()
+
+
+def test_a_colleague_is_added_and_removed_by_name(study, researcher):
+    colleague = User.objects.create_user("colleague")
+    theirs = Client(HTTP_AUTHORIZATION=f"Token {accounts.new_token(colleague)}")
+    path = "/api/v1/studies/flowers/researchers/"
+
+    assert researcher.post(path, {"username": "colleague"}).data == [{"username": "colleague"}]
+    assert theirs.delete(f"{path}colleague/").status_code == 409
+    assert researcher.delete(f"{path}colleague/").status_code == 204
+    assert theirs.get(path).status_code == 404
+
+
+def test_a_signed_in_browser_needs_the_csrf_token(study):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(accounts.administrator())
+
+    assert client.post("/api/v1/studies/flowers/rounds/").status_code == 403
+
+
+def test_guessing_a_password_locks_the_address_out(db, client):
+    right = {"username": "admin", "password": accounts.new_password(accounts.administrator())}
+    for _ in range(10):
+        client.post("/login/", right | {"password": "a guess"})
+
+    assert client.post("/login/", right).status_code == 429
+    assert client.post("/login/", right, REMOTE_ADDR="127.0.0.2").status_code == 302
+
+
+def test_only_the_participants_page_may_be_framed(study, client):
+    participants, login = client.get("/s/flowers/"), client.get("/login/")
+
+    assert "X-Frame-Options" not in participants
+    assert "frame-ancestors 'none'" not in participants["Content-Security-Policy"]
+    assert "frame-ancestors 'none'" in login["Content-Security-Policy"]
