@@ -1,10 +1,11 @@
 """Participants' endpoints that start and finish a session."""
 
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.exceptions import ErrorDetail, Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -15,6 +16,9 @@ from similis_server.api.throttling import SessionRateThrottle
 from similis_server.participation import ending, starting
 from similis_server.participation.models import Session
 from similis_server.participation.tokens import token_for
+from similis_server.recruiting import arriving
+from similis_server.recruiting.budget import terms_of
+from similis_server.recruiting.leaving import exit_of
 from similis_server.studies.models import Study
 
 
@@ -22,9 +26,6 @@ class ArrivalSerializer(serializers.Serializer[Any]):
     consent = serializers.BooleanField(help_text="Must be true.")
     consent_version = serializers.CharField(
         default="", max_length=12, help_text="Of the text that was shown."
-    )
-    participant = serializers.CharField(
-        default="", allow_blank=True, max_length=200, help_text="The ID in the person's link."
     )
     browser = serializers.CharField(
         default="",
@@ -40,14 +41,30 @@ class ArrivalSerializer(serializers.Serializer[Any]):
         return consent
 
 
+class ArrivalWithLinkSerializer(ArrivalSerializer):
+    """The parameters of the person's link go beside the rest."""
+
+    def get_fields(self) -> dict[str, Any]:
+        tickets = [name for names in arriving.PARAMETERS.values() for name in names]
+        names = ["participant", "participantId", *tickets, "turkSubmitTo"]
+        return super().get_fields() | {n: serializers.CharField(required=False) for n in names}
+
+
 class StartedSerializer(serializers.Serializer[Any]):
     token = serializers.CharField()
     total = serializers.IntegerField()
 
 
+class ExitSerializer(serializers.Serializer[Any]):
+    label = serializers.CharField()  # type: ignore[assignment]
+    url = serializers.CharField()
+    form = serializers.DictField(allow_null=True, help_text="Fields to post. Null: follow the URL.")
+
+
 class FinishedSerializer(serializers.Serializer[Any]):
     completion_code = serializers.CharField()
     may_repeat = serializers.BooleanField()
+    exit = ExitSerializer(allow_null=True, help_text="The way back to the recruiter.")
 
 
 class ParticipantView(APIView):
@@ -66,24 +83,36 @@ class StartView(APIView):
     permission_classes = []
     throttle_classes = [SessionRateThrottle]
 
+    def throttled(self, request: Request, wait: float) -> NoReturn:
+        """The page shows this sentence to the participant."""
+        error = Throttled(wait)
+        words = "Many people on your network have just started. Please try again in a few minutes."
+        error.detail = ErrorDetail(words, "throttled")
+        raise error
+
     @extend_schema(
         tags=["participants"],
-        request=ArrivalSerializer,
+        request=ArrivalWithLinkSerializer,
         responses={201: StartedSerializer, "4XX": ErrorSerializer},
     )
     def post(self, request: Request, slug: str) -> Response:
-        """Start a session, or resume this browser's unfinished one."""
+        """Start a session, or resume that of this browser or of this place at a recruiter."""
         study = get_object_or_404(Study, slug=slug)
         form = ArrivalSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        given = form.validated_data
+        given, link = form.validated_data, cast(dict[str, Any], request.data)
+        ticket = arriving.read_ticket(link)
+        person = "" if ticket else arriving.link_id(terms_of(study), link)
         arrival = starting.Arrival(
-            *starting.identify(given["participant"], given["browser"]),
+            *starting.identify(person, given["browser"]),
             resume_key=given["browser"],
             consent_version=given["consent_version"],
             simulated=given["simulated"],
         )
-        session = starting.start_session(study, arrival)
+        if ticket:
+            session = arriving.admit(study, arrival, ticket)
+        else:
+            session = arriving.admit_by_link(study, arrival, person)
         return Response({"token": token_for(session), "total": session.total}, status=201)
 
 
@@ -96,6 +125,10 @@ class FinishView(ParticipantView):
     def post(self, request: Request) -> Response:
         """Get the completion code, the same every time. 409 while trials are unanswered."""
         session = ending.finish_session(self.session.pk)
-        study = self.session.study
-        again = starting.accepting(study) and starting.may_start(session.participant, study)
-        return Response({"completion_code": session.completion_code, "may_repeat": again})
+        study, person, way_back = self.session.study, session.participant, exit_of(session)
+        # A recruiter pays for one session a place, so another must start from there.
+        free = way_back is None and person.source not in arriving.PARAMETERS
+        again = free and starting.accepting(study) and starting.may_start(person, study)
+        return Response(
+            {"completion_code": session.completion_code, "may_repeat": again, "exit": way_back}
+        )

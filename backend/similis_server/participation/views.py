@@ -1,35 +1,10 @@
-"""The participant's page and its images."""
+"""The images that participants see."""
 
-from csp.decorators import csp_replace
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import cache_control, never_cache
-from django.views.decorators.clickjacking import xframe_options_exempt
+from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
-from similis_server.participation.counting import session_minutes
-from similis_server.participation.presenting import practice_trial
-from similis_server.participation.starting import accepting
 from similis_server.studies import files
-from similis_server.studies.models import Study
-
-
-@require_safe
-@never_cache
-@xframe_options_exempt
-@csp_replace({"frame-ancestors": None})  # type: ignore[untyped-decorator]
-def study_page(request: HttpRequest, slug: str) -> HttpResponse:
-    """The whole task. Recruiters show it in a frame; it holds no cookie that a framer could use."""
-    study = get_object_or_404(Study.objects.exclude(state=Study.State.DRAFT), slug=slug)
-    config = {
-        "slug": study.slug,
-        "accepting": accepting(study),
-        "total": study.session_trials,
-        "minutes": session_minutes(study),
-        "consent_version": study.consent_version,
-        "practice": practice_trial(study),
-    }
-    return render(request, "participant/study.html", {"study": study, "config": config})
 
 
 @require_safe

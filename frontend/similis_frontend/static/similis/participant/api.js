@@ -6,7 +6,8 @@ import { persistently } from "./retry.js";
  * @typedef {{token: string, total: number}} Session
  * @typedef {{position: number, kind: string}} Trial Each kind adds its own fields.
  * @typedef {{answered: number, total: number, trials: Trial[]}} Batch
- * @typedef {{completion_code: string, may_repeat: boolean}} Completion
+ * @typedef {{label: string, url: string, form: Record<string, string> | null}} Exit
+ * @typedef {{completion_code: string, may_repeat: boolean, exit: Exit | null}} Completion
  */
 
 /** The server understood a request and said no. The message is fit to show. */

@@ -15,23 +15,29 @@ const CLOSED = "This study is not open";
 const REFUSALS = {
   not_accepting: [CLOSED],
   already_participated: ["You have already taken part"],
+  withdrawn: ["You have withdrawn"],
+  lapsed: ["Your place has ended"],
+  unverified: ["This link does not work"],
+  bad_link: ["This link does not work"],
   consent_changed: ["The consent form has changed", "Read the new form"],
   throttled: ["Please wait a moment", "Try again"],
 };
 
 const config = JSON.parse(byId("config").textContent);
-const store = new Store(config.slug);
+const GIVE_BACK = config.recruiter ? ` Please return your place on ${config.recruiter}.` : "";
+const store = new Store(config.slug, config.identity);
 
 watchConnection();
-visit().catch(explain);
+const ways = { hit: previewHit, researcher: previewSession };
+(ways[config.preview] ?? visit)().catch(explain);
 
 /** @returns {Promise<void>} */
 async function visit() {
-  let session = store.get("session");
+  let session = store.get("session") ?? (config.resume ? await start() : null);
   if (!session && !config.accepting) {
     await showMessage(
       CLOSED,
-      "It is not taking new participants now. Thank you for your interest.",
+      `It is not taking new participants now.${GIVE_BACK} Thank you for your interest.`,
     );
   }
   for (;;) {
@@ -39,9 +45,35 @@ async function visit() {
     const completion = await complete(session);
     const codes = [...new Set([...(store.get("codes") ?? []), completion.completion_code])];
     store.set("codes", codes);
-    await showFinished(codes, completion.may_repeat && config.accepting);
+    await showFinished(codes, completion.may_repeat && config.accepting, completion.exit);
     session = null;
   }
+}
+
+/**
+ * What MTurk shows before a HIT is accepted. It stores nothing, here or on the server.
+ * @returns {Promise<void>}
+ */
+async function previewHit() {
+  const text = "That was a sample, and it was not recorded.";
+  await practise(config.practice, async () => {
+    await showMessage("Accept the HIT to take part", text, "Try it again");
+    return true;
+  });
+}
+
+/**
+ * A short session for the researcher. It stores nothing either.
+ * @returns {Promise<void>}
+ */
+async function previewSession() {
+  await askConsent();
+  await practise(config.practice);
+  for (const [done, trial] of config.samples.entries()) {
+    showProgress(`${done + 1} of ${config.samples.length}`, done / config.samples.length);
+    await present(trial);
+  }
+  await showFinished(["PREVIEW"], false, null);
 }
 
 /**
@@ -50,6 +82,12 @@ async function visit() {
  */
 async function join() {
   if (!store.get("practised")) imagesOf(config.practice);
+  await askConsent();
+  return start();
+}
+
+/** @returns {Promise<void>} Resolves once they agree. */
+async function askConsent() {
   while ((await ask("consent")) !== "agree") {
     await showMessage(
       "You have chosen not to take part",
@@ -57,6 +95,10 @@ async function join() {
       "Back to the consent form",
     );
   }
+}
+
+/** @returns {Promise<import("./api.js").Session>} A new session, or the one that they have. */
+async function start() {
   const starting = startSession(config.slug, {
     ...Object.fromEntries(new URLSearchParams(location.search)),
     consent: true,
@@ -98,16 +140,17 @@ async function complete(session) {
 
 /**
  * @param {import("./api.js").Trial} trial
+ * @param {() => Promise<boolean>} [again] Asks whether to go through it once more.
  * @returns {Promise<void>}
  */
-async function practise(trial) {
+async function practise(trial, again = async () => (await ask("ready")) === "again") {
   byId("task").replaceChildren(...kindOf(trial).instructions(trial));
   do {
     await ask("instructions");
     showProgress("Practice");
     await present(trial);
     showProgress("");
-  } while ((await ask("ready")) === "again");
+  } while (await again());
 }
 
 /**
@@ -129,7 +172,7 @@ async function explain(error) {
     store.set("session", null);
   } else {
     const [title, action] = REFUSALS[error.code] ?? ["Something went wrong", "Try again"];
-    await showMessage(title, error.message + keepCodes, action);
+    await showMessage(title, error.message + (action ? "" : GIVE_BACK) + keepCodes, action);
   }
   location.reload();
 }

@@ -1,6 +1,6 @@
 /** @file The page's screens, one visible at a time, and the bar above them. */
 
-import { byId, pressed } from "./dom.js";
+import { byId, element, pressed } from "./dom.js";
 import { connection } from "./retry.js";
 
 /**
@@ -52,9 +52,10 @@ export function showMessage(title, text, action) {
 /**
  * @param {string[]} codes The participant's completion codes, newest last.
  * @param {boolean} mayRepeat
+ * @param {import("./api.js").Exit | null} exit
  * @returns {Promise<string>} Resolves if they ask for another session.
  */
-export function showFinished(codes, mayRepeat) {
+export function showFinished(codes, mayRepeat, exit) {
   const code = byId("completion-code");
   const copy = byId("copy");
   code.textContent = codes.at(-1);
@@ -67,9 +68,27 @@ export function showFinished(codes, mayRepeat) {
   byId("earlier").textContent = `Your earlier codes: ${codes.slice(0, -1).join(", ")}`;
   byId("earlier").hidden = codes.length < 2;
   byId("repeat").hidden = !mayRepeat;
+  byId("way-back").hidden = !exit;
+  byId("code-help").hidden = Boolean(exit);
+  copy.classList.toggle("primary", !exit);
+  if (exit) byId("exit").replaceChildren(wayBack(exit));
   showProgress("");
   show("finished");
   return pressed([byId("repeat")]);
+}
+
+/**
+ * A plain link or form, so that no script stands between finished work and its pay.
+ * @param {import("./api.js").Exit} exit
+ * @returns {HTMLElement}
+ */
+function wayBack({ label, url, form }) {
+  const look = { class: "button primary" };
+  if (!form) return element("a", { ...look, href: url }, label);
+  const fields = Object.entries(form).map(([name, value]) =>
+    element("input", { type: "hidden", name, value }),
+  );
+  return element("form", { method: "post", action: url }, ...fields, element("button", look, label));
 }
 
 /**

@@ -1,7 +1,7 @@
 /** @file What the page remembers across a reload or a closed tab. */
 
 /**
- * JSON values by name, kept apart for each study and query string, since computers are shared.
+ * JSON values by name, kept apart for each study and each ID in a link, since computers are shared.
  *
  * Where localStorage is refused, as in a frame of another site, values go into the tab's history
  * entry, which survives a reload though not a closed tab.
@@ -11,11 +11,12 @@ export class Store {
   /** @type {Record<string, unknown>} */
   #spare = { ...history.state };
 
-  /** @param {string} slug */
-  constructor(slug) {
-    const parameters = new URLSearchParams(location.search);
-    parameters.sort();
-    this.#prefix = `similis/${slug}?${parameters}#`;
+  /**
+   * @param {string} slug
+   * @param {string} identity Empty for a link that names no one.
+   */
+  constructor(slug, identity) {
+    this.#prefix = `similis/${slug}?${encodeURIComponent(identity)}#`;
   }
 
   /**

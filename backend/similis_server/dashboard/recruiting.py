@@ -1,5 +1,0 @@
-"""The researcher's pages for recruiting and paying."""
-
-from django.urls import URLPattern
-
-urlpatterns: list[URLPattern] = []

@@ -1,0 +1,65 @@
+"""The recruiting pages. Their forms go to the REST API."""
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from similis_server.api.recruiting.requests import TermsSerializer
+from similis_server.dashboard.access import visible_study
+from similis_server.recruiting import budget, campaigns, configuration, reporting, wages
+from similis_server.recruiting.models import Campaign, Order
+from similis_server.recruiting.money import SYMBOLS, units
+from similis_server.recruiting.services.prolific import PLACEHOLDERS
+
+_PROBLEMS_SHOWN = 200
+
+
+@login_required
+@require_safe
+def page(request: HttpRequest, slug: str) -> HttpResponse:
+    study = visible_study(request, slug)
+    standing, minutes = reporting.standing_of(study), wages.expected_minutes(study)
+    context = {
+        "study": study,
+        "standing": standing,
+        "problems": standing.problems[:_PROBLEMS_SHOWN],
+        "terms": TermsSerializer(standing.terms),
+        "currencies": SYMBOLS,
+        "minutes": minutes,
+        "fair_pay": units(wages.fair_pay(study, minutes * 60)),
+        "sandbox": configuration.mturk_endpoint() == configuration.MTURK_SANDBOX,
+        "has_public_url": bool(settings.PUBLIC_URL),
+        "link": request.build_absolute_uri(campaigns.study_url(study)),
+        "placeholders": PLACEHOLDERS,
+    }
+    return render(request, "recruiting/page.html", context)
+
+
+@login_required
+@require_safe
+def review_order(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    study = visible_study(request, slug)
+    order = get_object_or_404(study.orders, pk=number)
+    context = {"study": study, "order": order, "spend": budget.spend_of(study)}
+    if order.kind == Order.Kind.RECRUIT and not order.confirmed_at:
+        context["planned"] = Campaign(**order.details)
+    return render(request, "recruiting/order.html", context)
+
+
+@login_required
+@require_safe
+def review_submission(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    study = visible_study(request, slug)
+    submission = get_object_or_404(study.submissions.exclude(batch=None), pk=number)
+    return render(request, "recruiting/reject.html", {"study": study, "submission": submission})
+
+
+_ROOT = "studies/<slug:slug>/recruiting/"
+urlpatterns = [
+    path(_ROOT, page, name="study-recruiting"),
+    path(f"{_ROOT}orders/<int:number>/", review_order, name="study-recruiting-order"),
+    path(f"{_ROOT}submissions/<int:number>/", review_submission, name="study-recruiting-reject"),
+]

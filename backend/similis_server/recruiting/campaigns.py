@@ -1,0 +1,141 @@
+"""A researcher's changes that commit no money: settings, drafts, pausing and deciding."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from similis_server.recruiting import budget, configuration, wages
+from similis_server.recruiting.models import Campaign, Payment, Service, Submission, Terms
+from similis_server.recruiting.services.connecting import connect
+from similis_server.refusals import Conflict, NotFound, Refusal
+from similis_server.studies import lifecycle
+from similis_server.studies.models import Study
+
+_DESCRIPTION = "You will look at pictures and answer a short question about each screen."
+
+
+@transaction.atomic
+def change_terms(study: Study, changes: Mapping[str, Any]) -> None:
+    """Save valid settings, unless they go back on money that is committed."""
+    spend = budget.spend_of(lifecycle.locked(study.pk))
+    currency = spend.budget.currency
+    if changes.get("currency", currency) != currency and spend.committed.cents:
+        raise Conflict("The currency cannot change once money is committed.", "setting_locked")
+    if changes.get("budget", spend.budget.cents) < min(spend.committed.cents, spend.budget.cents):
+        raise Conflict(
+            f"{spend.committed} is already committed. Stop a campaign to free its unused places.",
+            "over_budget",
+        )
+    Terms.objects.update_or_create(study=study, defaults=changes)
+
+
+def study_url(study: Study) -> str:
+    return settings.PUBLIC_URL + reverse("participate", args=[study.slug])
+
+
+def plan(
+    study: Study,
+    *,
+    service: str,
+    places: int,
+    reward: int | None = None,
+    minutes: int | None = None,
+    description: str = "",
+    returning: bool = False,
+    paced: bool = True,
+) -> Campaign:
+    """An unsaved draft, checked and priced with its service."""
+    if not settings.PUBLIC_URL:
+        raise Refusal("Set SIMILIS_PUBLIC_URL to the address at which participants reach Similis.")
+    terms, prolific = budget.terms_of(study), service == Service.PROLIFIC
+    minutes = minutes or wages.expected_minutes(study)
+    campaign = Campaign(
+        study=study,
+        service=service,
+        endpoint=configuration.prolific_endpoint() if prolific else configuration.mturk_endpoint(),
+        project=terms.prolific_project if prolific else "",
+        description=description or _DESCRIPTION,
+        minutes=minutes,
+        returning=returning,
+        paced=paced and study.kind == Study.Kind.SIMILARITY,
+        currency=terms.currency,
+        reward=reward or max(1, wages.fair_pay(study, minutes * 60)),
+        places=places,
+    )
+    recruiter = connect(campaign)
+    recruiter.check(campaign)
+    campaign.fee = recruiter.fee(campaign.reward, places)
+    return campaign
+
+
+def draft(study: Study, **request: Any) -> Campaign:
+    """Save a campaign that recruits no one until it is published."""
+    campaign = plan(study, **request)
+    campaign.save()
+    return campaign
+
+
+def find(study: Study, number: int) -> Campaign:
+    if campaign := study.campaigns.filter(pk=number).first():
+        return campaign
+    raise NotFound(f"{study} has no campaign {number}.", "not_found")
+
+
+def find_submission(study: Study, number: int) -> tuple[Submission, Campaign]:
+    """A submission that Similis pays for, and its campaign."""
+    submission = study.submissions.select_related("batch__campaign").filter(pk=number).first()
+    if submission is None:
+        raise NotFound(f"{study} has no submission {number}.", "not_found")
+    if submission.batch is None:
+        raise Conflict("That person was not recruited through a campaign.", "no_campaign")
+    return submission, submission.batch.campaign
+
+
+def wake(*campaigns: Campaign) -> None:
+    """Have the next sweep sync these campaigns."""
+    now = timezone.now()
+    Campaign.objects.filter(pk__in=[c.pk for c in campaigns]).update(due_at=now, active_at=now)
+
+
+@transaction.atomic
+def steer(study: Study, number: int, state: str) -> Campaign:
+    """Pause, resume or stop. Pay for finished work goes on in every state."""
+    lifecycle.locked(study.pk)
+    campaign = find(study, number)
+    if campaign.state == Campaign.State.STOPPED and state != campaign.state:
+        raise Conflict("A campaign that has stopped stays so. Start another.", "stopped")
+    if campaign.state == Campaign.State.DRAFT and state != Campaign.State.STOPPED:
+        raise Conflict("A draft can only be published or stopped.", "draft")
+    campaign.state, campaign.note = state, ""
+    campaign.save(update_fields=["state", "note"])
+    wake(campaign)
+    return campaign
+
+
+def reject(study: Study, number: int, reason: str) -> Campaign:
+    """Withhold a reward. Nothing but this call ever rejects."""
+    _, campaign = find_submission(study, number)
+    if len(reason) < (least := connect(campaign).shortest_rejection):
+        raise Refusal(f"{campaign.site} wants a reason of at least {least} characters.")
+    with transaction.atomic():
+        lifecycle.locked(study.pk)
+        undecided = Submission.objects.filter(
+            pk=number, status__in=[Submission.Status.WORKING, Submission.Status.SUBMITTED]
+        ).exclude(payments__kind=Payment.Kind.REWARD)
+        if not undecided.update(rejection=reason):
+            raise Conflict("That submission is past rejecting.", "decided")
+        wake(campaign)
+    return campaign
+
+
+def write_off(study: Study, number: int) -> None:
+    """Take the researcher's word that a bonus in doubt was not paid, so it can be ordered anew."""
+    doubtful = Payment.objects.filter(
+        pk=number, campaign__study=study, state=Payment.State.DOUBTFUL
+    )
+    if not doubtful.update(state=Payment.State.FAILED, error="A researcher found it unpaid."):
+        raise Conflict(f"Payment {number} is not in doubt.", "not_in_doubt")

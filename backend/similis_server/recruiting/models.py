@@ -1,0 +1,293 @@
+"""Calls for participants, who answered them, and the ledger. Amounts are whole cents."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from similis_server.participation.models import Session, completion_code
+from similis_server.recruiting.configuration import MTURK_SANDBOX
+from similis_server.recruiting.money import Money
+from similis_server.studies.models import Study, random_key
+
+
+class Service(models.TextChoices):
+    PROLIFIC = "prolific", "Prolific"
+    MTURK = "mturk", "MTurk"
+    LINK = "link", "Link"
+
+
+class Terms(models.Model):
+    """A study's settings for recruiting. A study without a row has the defaults."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="terms")
+    currency = models.CharField(max_length=3, default="USD")
+    budget = models.PositiveBigIntegerField(default=0)
+    id_parameter = models.CharField(max_length=40, blank=True)
+    redirect_url = models.CharField(max_length=1000, blank=True)
+    prolific_project = models.CharField(max_length=64, blank=True)
+    prolific_code = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        verbose_name_plural = "terms"
+
+    def __str__(self) -> str:
+        return f"terms of {self.study}"
+
+    @property
+    def cap(self) -> Money:
+        return Money(self.budget, self.currency)
+
+
+class Campaign(models.Model):
+    """A number of places at one service, for one reward."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        RUNNING = "running"
+        PAUSED = "paused"
+        STOPPED = "stopped"
+
+    UNDER_WAY = (State.RUNNING, State.PAUSED)
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="campaigns")
+    service = models.CharField(max_length=10, choices=Service)
+    # Kept, so that pointing the server at the live service cannot turn a rehearsal into spending.
+    endpoint = models.CharField(max_length=200)
+    project = models.CharField(max_length=64, blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    description = models.TextField()
+    minutes = models.PositiveSmallIntegerField()
+    returning = models.BooleanField(help_text="For premium participants of this study alone.")
+    paced = models.BooleanField(help_text="Places are offered as rounds need them.")
+    code = models.CharField(max_length=10, default=completion_code)
+
+    currency = models.CharField(max_length=3)
+    reward = models.PositiveIntegerField()
+    fee = models.PositiveIntegerField(help_text="On one reward.")
+    places = models.PositiveIntegerField(help_text="The most that will be offered.")
+    held = models.PositiveIntegerField(default=0, help_text="Places that the budget answers for.")
+
+    median_seconds = models.FloatField(null=True, blank=True)
+    median_pay = models.PositiveIntegerField(default=0)
+    note = models.TextField(blank=True, help_text="Why it paused by itself.")
+    error = models.TextField(blank=True, help_text="What went wrong in the last sync.")
+    study_state = models.CharField(max_length=10, blank=True, help_text="At the last sync.")
+    due_at = models.DateTimeField(default=timezone.now)
+    synced_at = models.DateTimeField(null=True, blank=True)
+    active_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"campaign {self.pk}"
+
+    @property
+    def sandbox(self) -> bool:
+        return self.endpoint == MTURK_SANDBOX
+
+    @property
+    def site(self) -> str:
+        return self.get_service_display() + (" sandbox" if self.sandbox else "")
+
+    @property
+    def pay(self) -> Money:
+        return Money(self.reward, self.currency)
+
+    @property
+    def wage(self) -> Money | None:
+        """The median pay for an hour at the median time."""
+        if not self.median_seconds:
+            return None
+        return Money(int(self.median_pay * 3600 / self.median_seconds), self.currency)
+
+    @property
+    def time_allowed(self) -> timedelta:
+        return timedelta(minutes=max(60, 4 * self.minutes))
+
+
+class Batch(models.Model):
+    """A campaign's HIT or Prolific study. The row is written before the service hears of it."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        ENDED = "ended"
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="batches")
+    token = models.CharField(max_length=24, default=random_key)
+    external_id = models.CharField(max_length=64, blank=True, db_index=True)
+    tried_at = models.DateTimeField(null=True, blank=True, help_text="The last call to create it.")
+    places = models.PositiveIntegerField(help_text="That it should have.")
+    live = models.BooleanField(default=False, help_text="Opened, with nothing to change since.")
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    posted = models.PositiveIntegerField(default=0, help_text="Places that the service shows.")
+    taken = models.PositiveIntegerField(default=0, help_text="Places in hand or handed in.")
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "batches"
+
+    def __str__(self) -> str:
+        return self.external_id or f"batch {self.pk}"
+
+
+class Group(models.Model):
+    """A list of people at a service: an MTurk qualification or a Prolific participant group."""
+
+    class Kind(models.TextChoices):
+        PREMIUM = "premium"
+        BARRED = "barred"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="groups")
+    endpoint = models.CharField(max_length=200)
+    kind = models.CharField(max_length=10, choices=Kind)
+    external_id = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "endpoint", "kind"], name="one_group_a_kind")
+        ]
+
+    def __str__(self) -> str:
+        return self.external_id
+
+
+class Submission(models.Model):
+    """One person's place, as known here or to their recruiter. It outlives a withdrawal."""
+
+    class Status(models.TextChoices):
+        WORKING = "working", "Not submitted"
+        SUBMITTED = "submitted"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        LAPSED = "lapsed", "Returned or timed out"
+
+    HANDED_IN = (Status.SUBMITTED, Status.APPROVED, Status.REJECTED)
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="submissions")
+    service = models.CharField(max_length=10, choices=Service)
+    person = models.CharField(max_length=200, blank=True)
+    external_id = models.CharField(max_length=64, blank=True, help_text="Assignment or submission.")
+    listing = models.CharField(max_length=64, blank=True, help_text="HIT or Prolific study.")
+    submit_to = models.CharField(max_length=200, blank=True)
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="submissions")
+    session = models.OneToOneField(Session, models.SET_NULL, null=True, related_name="submission")
+    status = models.CharField(max_length=10, choices=Status, default=Status.WORKING)
+    rejection = models.TextField(blank=True, help_text="The researcher's reason for rejecting it.")
+    grouped = models.BooleanField(default=False)
+    arrived_at = models.DateTimeField(default=timezone.now)
+    withdrawn_at = models.DateTimeField(null=True, blank=True)
+    finished_before_withdrawal = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            # MTurk hands an abandoned assignment's ID to the next worker.
+            models.UniqueConstraint(
+                fields=["study", "service", "person", "external_id"],
+                condition=~Q(external_id=""),
+                name="one_submission_a_person_and_place",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"submission {self.pk}"
+
+
+FINISHED = Q(finished_before_withdrawal=True) | Q(
+    session__isnull=False, session__answered=F("session__total")
+)
+"""Submissions whose every trial was answered, which is all that pay depends on."""
+
+
+class Payment(models.Model):
+    """A row of the ledger. `paying` describes its states."""
+
+    class Kind(models.TextChoices):
+        REWARD = "reward"
+        BONUS = "bonus"
+
+    class State(models.TextChoices):
+        DUE = "due"
+        SENT = "sent"
+        PAID = "paid"
+        DOUBTFUL = "doubtful", "In doubt"
+        FAILED = "failed"
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="payments")
+    submission = models.ForeignKey(Submission, models.PROTECT, related_name="payments")
+    kind = models.CharField(max_length=10, choices=Kind)
+    reason = models.CharField(max_length=200, blank=True)
+    amount = models.PositiveIntegerField()
+    fee = models.PositiveIntegerField()
+    currency = models.CharField(max_length=3)
+    state = models.CharField(max_length=10, choices=State, default=State.DUE)
+    token = models.CharField(max_length=24, default=random_key)
+    baseline = models.IntegerField(
+        null=True, blank=True, help_text="Equal bonuses from elsewhere, before the first call."
+    )
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    paid_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["submission", "kind", "reason"], name="one_payment_a_reason"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"payment {self.pk}"
+
+    @property
+    def pay(self) -> Money:
+        return Money(self.amount, self.currency)
+
+    @property
+    def fees(self) -> Money:
+        return Money(self.fee, self.currency)
+
+
+class Order(models.Model):
+    """Spending with its price. It does nothing until someone confirms it, and then acts once."""
+
+    class Kind(models.TextChoices):
+        RECRUIT = "recruit"
+        PUBLISH = "publish"
+        EXTEND = "extend"
+        APPROVE = "approve"
+        BONUS = "bonus"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="orders")
+    campaign = models.ForeignKey(Campaign, models.PROTECT, null=True, related_name="orders")
+    kind = models.CharField(max_length=10, choices=Kind)
+    details = models.JSONField()
+    summary = models.TextField()
+    warning = models.TextField(blank=True)
+    amount = models.PositiveBigIntegerField()
+    fee = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+    created_at = models.DateTimeField(default=timezone.now)
+    confirmed_at = models.DateTimeField(null=True, blank=True)
+    confirmed_by = models.CharField(max_length=150, blank=True)
+
+    def __str__(self) -> str:
+        return f"order {self.pk}"
+
+    @property
+    def pay(self) -> Money:
+        return Money(self.amount, self.currency)
+
+    @property
+    def fees(self) -> Money:
+        return Money(self.fee, self.currency)
+
+    @property
+    def total(self) -> Money:
+        return Money(self.amount + self.fee, self.currency)

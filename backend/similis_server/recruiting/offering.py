@@ -1,0 +1,164 @@
+"""Keep a campaign's batches at the service as the researcher and the study want them.
+
+Each step writes what it intends, calls, and then reads the result back, so a step that is cut
+short is finished by the next sync.
+"""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from similis_server.participation.starting import accepting
+from similis_server.recruiting import campaigns, pacing, screening
+from similis_server.recruiting.models import Batch, Campaign, Group, Submission
+from similis_server.recruiting.services.interface import Offer, Posting, Recruiter, noting
+from similis_server.studies import lifecycle
+from similis_server.studies.models import Study
+
+LANDS_WITHIN = timedelta(minutes=10)
+"""How long after a call to create a batch it may still turn up."""
+
+
+def wants_people(campaign: Campaign) -> bool:
+    """Whether the campaign should take people at this moment."""
+    campaign.refresh_from_db(fields=["state", "places", "study"])
+    return campaign.state == Campaign.State.RUNNING and accepting(campaign.study)
+
+
+def unsettled_batches(campaign: Campaign, recruiter: Recruiter) -> QuerySet[Batch]:
+    """The batches at the service that can still change."""
+    approved = Count("submissions", filter=Q(submissions__status=Submission.Status.APPROVED))
+    batches = campaign.batches.exclude(external_id="").alias(approved=approved)
+    return batches.filter(approved__lt=recruiter.batch_places).order_by("pk")
+
+
+def look(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> dict[Batch, Posting]:
+    """Read each batch, having first closed any that should not be taking people."""
+    if campaign.study.state == Study.State.CLOSED and campaign.state in Campaign.UNDER_WAY:
+        campaigns.steer(campaign.study, campaign.pk, Campaign.State.STOPPED)
+    wanted, postings = wants_people(campaign), {}
+    stopped = campaign.state == Campaign.State.STOPPED
+    for batch in campaign.batches.filter(external_id="").exclude(tried_at=None):
+        _record_id(batch, recruiter.find(batch))
+    if not wanted:
+        campaign.batches.update(live=False)
+    for batch in unsettled_batches(campaign, recruiter):
+        with noting(faults):
+            posting = _read(batch, recruiter)
+            if not wanted and posting.state in (Batch.State.OPEN, Batch.State.PAUSED):
+                recruiter.close(batch, posting, for_good=stopped)
+                posting = _read(batch, recruiter)
+            postings[batch] = posting
+    return postings
+
+
+def follow_service(campaign: Campaign) -> None:
+    """Accept what was done on the service's own site, instead of fighting it."""
+    batches = campaign.batches.exclude(state=Batch.State.DRAFT)
+    row = Campaign.objects.filter(pk=campaign.pk)
+    halted = batches.filter(live=True, taken__lt=F("posted")).exclude(state=Batch.State.OPEN)
+    if batch := halted.first():
+        note = f"{batch} expired, or was paused or stopped on {campaign.site}."
+        if row.filter(state=Campaign.State.RUNNING).update(state=Campaign.State.PAUSED, note=note):
+            campaigns.wake(campaign)
+    if batches.filter(posted__gt=F("places")).update(places=F("posted")):
+        total = campaign.batches.aggregate(total=Sum("places"))["total"]
+        row.update(places=Greatest("places", total), held=Greatest("held", total))
+
+
+def offer(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
+    """Add the places that are due, and open whatever should be open."""
+    drafting = campaign.state == Campaign.State.DRAFT and recruiter.keeps_drafts
+    if drafting:
+        batch = campaign.batches.first() or _allot(campaign, recruiter, first=True)
+        if batch and not batch.external_id:
+            _create(_offer_of(batch, campaign, recruiter), recruiter)
+    if not wants_people(campaign):
+        return
+    _allot(campaign, recruiter)
+    unposted = campaign.batches.filter(external_id="")
+    for batch in [*unsettled_batches(campaign, recruiter).filter(live=False), *unposted]:
+        if not wants_people(campaign):
+            return
+        with noting(faults):
+            _open(_offer_of(batch, campaign, recruiter), recruiter)
+
+
+def release(campaign: Campaign, recruiter: Recruiter) -> None:
+    """Give the budget back the places of a stopped campaign that no one can take any more."""
+    if campaign.state != Campaign.State.STOPPED:
+        return
+    never_came = Q(tried_at=None) | Q(tried_at__lt=timezone.now() - LANDS_WITHIN)
+    campaign.batches.filter(never_came, external_id="").delete()
+    still_open = unsettled_batches(campaign, recruiter).filter(state=Batch.State.OPEN)
+    if still_open.exists() or campaign.batches.filter(external_id="").exists():
+        return
+    taken = campaign.batches.aggregate(taken=Sum("taken", default=0))["taken"]
+    rejected = Submission.objects.filter(
+        batch__campaign=campaign, status=Submission.Status.REJECTED
+    )
+    Campaign.objects.filter(pk=campaign.pk).update(held=max(0, taken - rejected.count()))
+
+
+@transaction.atomic
+def _allot(campaign: Campaign, recruiter: Recruiter, *, first: bool = False) -> Batch | None:
+    """Share new places out, filling the last batch before starting another. Gives the last."""
+    lifecycle.locked(campaign.study_id)
+    campaign.refresh_from_db(fields=["state", "places"])
+    last = campaign.batches.last()
+    if campaign.state == Campaign.State.STOPPED or (first and last):
+        return last
+    count = max(int(first), pacing.places_to_add(campaign))
+    if last and (more := min(count, recruiter.batch_places - last.places)) > 0:
+        campaign.batches.filter(pk=last.pk).update(places=F("places") + more, live=False)
+        count -= more
+    for start in range(0, count, recruiter.batch_places):
+        last = campaign.batches.create(places=min(recruiter.batch_places, count - start))
+    return last
+
+
+def _offer_of(batch: Batch, campaign: Campaign, recruiter: Recruiter) -> Offer:
+    barred = screening.group_id(campaign, recruiter, Group.Kind.BARRED)
+    premium = campaign.returning and screening.group_id(campaign, recruiter, Group.Kind.PREMIUM)
+    return Offer(batch, campaigns.study_url(campaign.study), barred, premium or "")
+
+
+def _open(offer: Offer, recruiter: Recruiter) -> None:
+    batch = offer.batch
+    if not batch.external_id:
+        _create(offer, recruiter)
+    if not batch.external_id:
+        return
+    posting = _read(batch, recruiter)
+    if posting.state != Batch.State.OPEN or posting.places < batch.places:
+        recruiter.open(offer, posting)
+        posting = _read(batch, recruiter)
+    if posting.state in (Batch.State.OPEN, Batch.State.ENDED):
+        Batch.objects.filter(pk=batch.pk, places__lte=posting.places).update(live=True)
+
+
+def _create(offer: Offer, recruiter: Recruiter) -> None:
+    batch = offer.batch
+    row = Batch.objects.filter(pk=batch.pk, external_id="", tried_at=batch.tried_at)
+    if row.update(tried_at=timezone.now()):
+        _record_id(batch, recruiter.create(offer))
+
+
+def _record_id(batch: Batch, external_id: str) -> None:
+    """Keep the first ID that comes. A second could only be a draft, which is never published."""
+    if external_id:
+        Batch.objects.filter(pk=batch.pk, external_id="").update(external_id=external_id)
+        batch.refresh_from_db(fields=["external_id"])
+        early = batch.campaign.study.submissions.filter(batch=None, listing=batch.external_id)
+        early.update(batch=batch)
+
+
+def _read(batch: Batch, recruiter: Recruiter) -> Posting:
+    posting = recruiter.read(batch)
+    if (batch.state, batch.posted) != (posting.state, posting.places):
+        batch.state, batch.posted = posting.state, posting.places
+        batch.save(update_fields=["state", "posted"])
+    return posting

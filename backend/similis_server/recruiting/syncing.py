@@ -1,0 +1,100 @@
+"""The one job of a campaign, which does whatever has fallen due, and its schedule."""
+
+from datetime import timedelta
+from functools import partial
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from similis_server.jobs import running
+from similis_server.jobs.models import Job
+from similis_server.recruiting import offering, paying, reconciling, screening, wages
+from similis_server.recruiting.models import Batch, Campaign, Payment, Submission
+from similis_server.recruiting.services.connecting import connect
+from similis_server.recruiting.services.interface import Recruiter, ServiceError, noting
+
+TASK = "recruiting.sync"
+BUSY_PAUSE = timedelta(seconds=30)
+IDLE_PAUSE = timedelta(minutes=10)
+# Both services have decided every submission by themselves within this time.
+FOLLOWED_FOR = timedelta(days=31)
+
+
+def sweep() -> None:
+    """Enqueue each campaign that is due, or whose study has opened, paused or closed."""
+    now = timezone.now()
+    due = Q(due_at__lte=now, active_at__gt=now - FOLLOWED_FOR) | ~Q(study_state=F("study__state"))
+    for campaign in Campaign.objects.filter(due):
+        if not Job.objects.filter(group=str(campaign)).exists():
+            _enqueue(campaign)
+
+
+def sync_now(campaign: Campaign) -> bool:
+    """Do the job in this process. False means that a worker is at it already."""
+    _enqueue(campaign)
+    jobs = Job.objects.filter(group=str(campaign))
+    for job_id in jobs.values_list("pk", flat=True):
+        running.run(job_id, sync, give_up)
+    return not jobs.exists()
+
+
+def sync(campaign_id: int) -> running.Commit:
+    """Every step is safe to repeat, and a step that fails holds up only those that need it."""
+    campaign = Campaign.objects.select_related("study").get(pk=campaign_id)
+    faults: list[str] = []
+    with noting(faults, ServiceError):
+        recruiter = connect(campaign)
+        with noting(faults, ServiceError):
+            _follow(campaign, recruiter, faults)
+        paying.pay_bonuses(campaign, recruiter, faults)
+    wages.measure(campaign)
+    return partial(_finish, campaign, " ".join(list(dict.fromkeys(faults))[:3]))
+
+
+def give_up(reason: str, campaign_id: int) -> None:
+    _finish(Campaign.objects.get(pk=campaign_id), reason)
+
+
+def _follow(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
+    postings = offering.look(campaign, recruiter, faults)
+    reconciling.reconcile(campaign, recruiter, postings)
+    # Places are offered or given back only on a full picture of the batches.
+    whole = not faults
+    with noting(faults, ServiceError):
+        paying.pay_rewards(campaign, recruiter, faults)
+    screening.sort_people(campaign, recruiter, faults)
+    offering.follow_service(campaign)
+    if whole:
+        offering.offer(campaign, recruiter, faults)
+        offering.release(campaign, recruiter)
+
+
+@transaction.atomic
+def _enqueue(campaign: Campaign) -> None:
+    locked = Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
+    if not Job.objects.filter(group=str(campaign)).exists():
+        # Set before the job and only brought forward after it, so that no wake-up is lost.
+        locked.due_at, locked.study_state = timezone.now() + IDLE_PAUSE, locked.study.state
+        locked.save(update_fields=["due_at", "study_state"])
+        running.enqueue(TASK, str(campaign), campaign_id=campaign.pk)
+
+
+def _finish(campaign: Campaign, error: str) -> None:
+    now, row = timezone.now(), Campaign.objects.filter(pk=campaign.pk)
+    row.update(error=error, synced_at=now)
+    if _busy(campaign):
+        row.update(active_at=now)
+        row.filter(due_at__gt=now + BUSY_PAUSE).update(due_at=now + BUSY_PAUSE)
+
+
+def _busy(campaign: Campaign) -> bool:
+    """Whether someone may be waiting: for a place, for a decision or for money."""
+    batches, theirs = campaign.batches.all(), Submission.objects.filter(batch__campaign=campaign)
+    handed_in = theirs.filter(status__in=Submission.HANDED_IN).count()
+    return (
+        (offering.wants_people(campaign) and handed_in < campaign.places)
+        or batches.filter(state=Batch.State.OPEN, taken__lt=F("posted")).exists()
+        or theirs.filter(status=Submission.Status.WORKING).exists()
+        or campaign.payments.filter(state__in=[Payment.State.DUE, Payment.State.SENT]).exists()
+    )

@@ -1,0 +1,91 @@
+"""What the fake services share: an HTTP server on loopback, and faults to order."""
+
+import json
+import threading
+from collections import Counter, defaultdict, deque
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+
+
+class Refused(Exception):
+    """Ends a call with this status and body."""
+
+
+class FakeService:
+    """Subclasses give `route`, which names a request's operation and the call that performs it."""
+
+    THROTTLED = FAULT = DECLINED = None
+
+    def __init__(self):
+        self.calls = Counter()
+        self.earned = defaultdict(list)
+        """Each person's payments, in cents."""
+        self.spent = 0
+        """With fees."""
+        self.page_size = 100
+        self.throttle_every = 0
+        self.on_hang = lambda: None
+        self._faults = defaultdict(deque)
+        self._numbers = count(1)
+        self._lock = threading.Lock()
+
+    def fail(self, operation, *faults):
+        """Spoil the next calls: throttle, decline, error, hang_before or hang_after."""
+        self._faults[operation].extend(faults)
+
+    def new_id(self, prefix):
+        return f"{prefix}{next(self._numbers):08}"
+
+    def answer(self, request, body):
+        """Status and reply, or None to leave the caller waiting."""
+        with self._lock:
+            operation, perform = self.route(request, body)
+            self.calls[operation] += 1
+            fault = self._faults[operation].popleft() if self._faults[operation] else None
+            if self.throttle_every and self.calls.total() % self.throttle_every == 0:
+                fault = "throttle"
+            canned = {"throttle": self.THROTTLED, "decline": self.DECLINED, "error": self.FAULT}
+            if fault in canned:
+                return canned[fault]
+            try:
+                reply = None if fault == "hang_before" else (200, perform())
+            except Refused as refusal:
+                reply = refusal.args
+            return None if fault else reply
+
+    @contextmanager
+    def serving(self):
+        service = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+                answer = service.answer(self, body)
+                if answer is None:
+                    service.on_hang()
+                    # Returns when the caller gives up or dies.
+                    with suppress(OSError):
+                        self.rfile.read(1)
+                    return
+                status, reply = answer
+                page = isinstance(reply, bytes)
+                content = reply if page else json.dumps(reply).encode()
+                self.send_response(status)
+                self.send_header("Content-Type", "text/html" if page else "application/json")
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_GET = do_POST = do_PATCH = respond
+
+            def log_message(self, *arguments):
+                pass
+
+        with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+            self.url = f"http://127.0.0.1:{server.server_port}"
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            try:
+                yield self
+            finally:
+                server.shutdown()

@@ -1,0 +1,91 @@
+"""A researcher who recruits through the REST API, with the workers' part done in this process."""
+
+import pytest
+from django.utils import timezone
+
+from similis_server.jobs import running
+from similis_server.jobs.models import Job
+from similis_server.recruiting import syncing
+from similis_server.recruiting.models import Campaign
+from tests.server.visitors import Visitor
+
+API = "/api/v1/studies/flowers/recruiting/"
+
+
+def run_workers():
+    """One sweep, and the jobs that it enqueues."""
+    syncing.sweep()
+    for job in Job.objects.filter(task=syncing.TASK):
+        running.run(job.pk, syncing.sync, syncing.give_up)
+    assert not Job.objects.filter(task=syncing.TASK).exists()
+
+
+class Lab:
+    def __init__(self, study, client, service):
+        self.study, self.client, self.service = study, client, service
+
+    def set(self, **settings):
+        return self.client.patch(API, settings)
+
+    def order(self, kind, **body):
+        return self.client.post(f"{API}orders/{kind}/", body)
+
+    def confirm(self, order):
+        assert order.status_code == 201, order.data
+        return self.client.post(f"{API}orders/{order.data['id']}/confirm/")
+
+    def buy(self, kind, **body):
+        """Order and confirm, and give the campaign's number."""
+        confirmed = self.confirm(self.order(kind, **body))
+        assert confirmed.status_code == 200, confirmed.data
+        return confirmed.data["campaign"]
+
+    def request(self, places, **more):
+        usual = {"service": self.service.name, "reward": "1.50", "paced": False}
+        return usual | {"places": places, **more}
+
+    def recruit(self, places, **more):
+        self.campaign = self.buy("recruit", **self.request(places, **more))
+        run_workers()
+        return self.campaign
+
+    def bonus(self, amount="0.30", reason="Thank you", **more):
+        self.buy("bonus", campaign=self.campaign, amount=amount, reason=reason, **more)
+
+    def steer(self, state):
+        return self.client.patch(f"{API}campaigns/{self.campaign}/", {"state": state})
+
+    def sync(self, times=1):
+        """Let the next scheduled syncs come."""
+        for _ in range(times):
+            Campaign.objects.update(due_at=timezone.now())
+            run_workers()
+
+    def work(self, person, submit=True, **how):
+        """The person takes a place and finishes a session. Gives their link's parameters."""
+        link = self.service.accept(person)
+        Visitor(self.study, **link).complete(**how)
+        if submit:
+            self.service.submit(link)
+        return link
+
+    @property
+    def standing(self):
+        return self.client.get(API).json()
+
+    @property
+    def progress(self):
+        return self.standing["campaigns"][-1]
+
+    @property
+    def problems(self):
+        return {row["person"]: row["problem"] for row in self.standing["problems"]}
+
+    def spend(self, name):
+        """In cents."""
+        return int(self.standing["spend"][name]["amount"].replace(".", ""))
+
+
+def only(name):
+    """Run a test against one of the services."""
+    return pytest.mark.parametrize("service", [name], indirect=True)
