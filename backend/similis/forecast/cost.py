@@ -1,0 +1,43 @@
+"""From judgments to participants' time and pay."""
+
+import math
+from typing import NamedTuple
+
+from similis.errors import SimilisError
+from similis.selection.sizes import REAL_TRIALS_PER_SESSION
+
+# The rates of Roads & Love (2021).
+SESSION_MINUTES = 10.0
+HOURLY_PAY = 8.0
+
+
+class Cost(NamedTuple):
+    """Whole sessions, the participants' minutes in all, and their pay with any fee."""
+
+    sessions: int
+    minutes: float
+    dollars: float
+
+
+def cost_of(
+    judgments: int,
+    *,
+    judgments_per_session: float = REAL_TRIALS_PER_SESSION,
+    session_minutes: float = SESSION_MINUTES,
+    hourly_pay: float = HOURLY_PAY,
+    fee: float = 0.0,
+) -> Cost:
+    """The cost of `judgments` usable ones. `fee` is a recruiter's share on top of pay, as 0.33.
+
+    `judgments_per_session` counts what is fitted for each paid session, so a study's own average
+    takes in catch trials, probe trials and exclusions.
+    """
+    rates = (judgments, judgments_per_session, session_minutes, hourly_pay, fee)
+    if not all(0 <= rate < math.inf for rate in rates) or not judgments_per_session:
+        raise SimilisError(
+            "Pay, fee and minutes must be finite and not negative, and a session must yield "
+            "some judgments."
+        )
+    sessions = math.ceil(judgments / judgments_per_session)
+    minutes = sessions * session_minutes
+    return Cost(sessions, minutes, round(minutes / 60 * hourly_pay * (1 + fee), 2))
