@@ -138,7 +138,8 @@ def neighbours(
 
 
 def _extract(images: Path, model: str | None = None) -> "Features":
-    from similis.features.extraction import DEFAULT_MODEL, folder_features
+    from similis.features.extraction import folder_features
+    from similis.features.table import DEFAULT_MODEL
 
     with progress_bar("Computing features") as progress:
         table, skipped = folder_features(images, model or DEFAULT_MODEL, progress)

@@ -8,55 +8,44 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from similis.embedding.choice import FAST_MATH
-from similis.embedding.knobs import K
 
 Floats = NDArray[np.float32]
+
+# Short memories, since a whole fit is only a hundred or two steps.
+_MOMENTUM, _SMOOTHING = 0.8, 0.95
 
 
 class Adam:
     """Kingma & Ba's (2015) optimiser over named, contiguous float32 tensors."""
 
     def __init__(self, parameters: Mapping[str, Tensor]) -> None:
-        self._parameters = parameters
-        self._values = {name: p.detach().numpy().reshape(-1) for name, p in parameters.items()}
-        self._moments = {
-            name: np.zeros((2, p.numel()), np.float32) for name, p in parameters.items()
-        }
+        self._entries = [
+            (
+                name,
+                tensor,
+                tensor.detach().numpy().ravel(),
+                np.zeros((2, tensor.numel()), np.float32),
+            )
+            for name, tensor in parameters.items()
+        ]
         self._steps = 0
 
     def step(self, rate: float, paces: Mapping[str, Floats]) -> None:
-        """Move each entry by about `rate` x its pace, and clear the gradients."""
+        """Move each entry by up to about `rate` x its pace, and clear the gradients."""
         self._steps += 1
-        for name, parameter in self._parameters.items():
-            assert parameter.grad is not None
-            gradient = parameter.grad.numpy().reshape(-1)
-            _update(
-                self._values[name],
-                gradient,
-                self._moments[name],
-                paces[name].reshape(-1),
-                rate,
-                self._steps,
-                K.get("b1", 0.8),
-                K.get("b2", 0.95),
-            )
-            parameter.grad = None
+        length = rate * (1 - _SMOOTHING**self._steps) ** 0.5 / (1 - _MOMENTUM**self._steps)
+        for name, tensor, values, moments in self._entries:
+            assert tensor.grad is not None
+            _update(values, tensor.grad.numpy().ravel(), moments, paces[name].ravel(), length)
+            tensor.grad = None
 
 
 @njit(cache=True, fastmath=FAST_MATH, error_model="numpy")
-def _update(
-    value: Floats,
-    gradient: Floats,
-    moments: Floats,
-    pace: Floats,
-    rate: float,
-    steps: int,
-    b1: float,
-    b2: float,
-) -> None:
-    length = np.float32(rate * np.sqrt(1 - b2**steps) / (1 - b1**steps))
+def _update(values: Floats, gradient: Floats, moments: Floats, pace: Floats, length: float) -> None:
     mean, square = moments[0], moments[1]
-    for i in range(len(value)):
-        mean[i] += np.float32(1 - b1) * (gradient[i] - mean[i])
-        square[i] += np.float32(1 - b2) * (gradient[i] * gradient[i] - square[i])
-        value[i] -= length * pace[i] * mean[i] / (np.sqrt(square[i]) + np.float32(1e-6))
+    for i in range(len(values)):
+        mean[i] += np.float32(1 - _MOMENTUM) * (gradient[i] - mean[i])
+        square[i] += np.float32(1 - _SMOOTHING) * (gradient[i] * gradient[i] - square[i])
+        values[i] -= (
+            np.float32(length) * pace[i] * mean[i] / (np.sqrt(square[i]) + np.float32(1e-6))
+        )

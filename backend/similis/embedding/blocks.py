@@ -31,6 +31,11 @@ class Blocks(NamedTuple):
     weight: NDArray[np.float32]
     session: NDArray[np.int32]
 
+    def part(self, index: int, parts: int) -> "Blocks":
+        """One of `parts` nearly equal runs of blocks."""
+        run = slice(len(self.items) * index // parts, len(self.items) * (index + 1) // parts)
+        return Blocks(self.items[run], self.shape[run], self.weight[run], self.session[run])
+
 
 def ranked_references(judgments: Judgments) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """References (N, 8) with the chosen ones first, and (N, 2) counts of shown and ranked."""
@@ -53,21 +58,32 @@ def ranked_references(judgments: Judgments) -> tuple[NDArray[np.int32], NDArray[
     return ranked, np.column_stack([shown, np.minimum(chosen, shown - 1)]).astype(np.int32)
 
 
-def make_blocks(judgments: Judgments, rng: np.random.Generator) -> tuple[Blocks, NDArray[np.intp]]:
-    """Shuffle the judgments into blocks, so that any run of blocks is a fair sample.
+class Layout(NamedTuple):
+    """`blocks`, the row that each place (blocks, 64) came from or -1, and the mask (n,) of the
+    `judged` stimuli, which alone the blocks number."""
 
-    Also gives the row that each place (blocks, 64) came from, or -1 for an empty place.
-    """
+    blocks: Blocks
+    rows: NDArray[np.intp]
+    judged: NDArray[np.bool_]
+
+
+def make_blocks(judgments: Judgments, rng: np.random.Generator) -> Layout:
+    """Shuffle one or more judgments into blocks, so that any run of blocks is a fair sample."""
     ranked, shapes = ranked_references(judgments)
     code = (shapes[:, 0] * MAX_REFERENCES + shapes[:, 1]).astype(np.uint8)
     shuffled = rng.permutation(len(judgments))
     groups = [shuffled[code[shuffled] == kind] for kind in np.unique(code)]
-    rows = np.concatenate([np.append(g, np.full(-len(g) % BLOCK, PAD)) for g in groups])
+    filled = [np.append(group, np.full(-len(group) % BLOCK, PAD)) for group in groups]
+    rows = np.concatenate(filled)
     rows = rows.reshape(-1, BLOCK)[rng.permutation(len(rows) // BLOCK)]
 
     items = np.empty((len(rows), 1 + MAX_REFERENCES, BLOCK), dtype=np.int32)
     items[:, 0] = judgments.query[rows]
     items[:, 1:] = ranked[rows].transpose(0, 2, 1).clip(0)
+    judged = judgments.judged()
+    if not judged.all():
+        items = (judged.cumsum(dtype=np.int32) - 1).clip(0)[items]
     session = np.unique(np.append(judgments.session.clip(PAD), PAD), return_inverse=True)[1]
     weight = np.where(rows == PAD, np.float32(0), judgments.weight[rows])
-    return Blocks(items, shapes[rows[:, 0]], weight, session[rows].astype(np.int32)), rows
+    blocks = Blocks(items, shapes[rows[:, 0]], weight, session[rows].astype(np.int32))
+    return Layout(blocks, rows, judged)

@@ -69,5 +69,7 @@ def _agreement(similarities: NDArray[np.float32]) -> float | None:
 def _probe_loss(model: Model, probes: Judgments | None, seed: int) -> float | None:
     if probes is None or not (probes := probes.usable().over(model.stimuli)):
         return None
-    losses = predictive_losses(model.mean, model.sd, probes, draws=64, seed=seed)
+    losses = predictive_losses(
+        model.mean, model.sd, probes, draws=64, seed=seed, spread=model.sensitivity_spread
+    )
     return float(np.average(losses, weights=probes.weight))

@@ -5,39 +5,69 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from similis.embedding.blocks import make_blocks
 from similis.embedding.folds import FOLDS, assign_folds
-from similis.embedding.member import fit_posterior
-from similis.embedding.scoring import predictive_losses
+from similis.embedding.knobs import K
+from similis.embedding.member import Fit, fit_posterior
+from similis.embedding.posterior import Posterior
+from similis.embedding.prior import predictive_scale
 from similis.judgments.arrays import Judgments
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-_FIRST_GUESS = 4
-_FEWEST_HELD_OUT = 30
-_WORTH_A_RUNG = 0.002
+
+_FIRST_GUESS, _FIRST_GUESS_WITH_FEATURES = 4, 8
+_FEWEST_HELD_OUT = 50
 
 
 def choose_dimensions(
     judgments: Judgments, basis: NDArray[np.float32] | None, guess: int | None, seed: int
 ) -> int:
-    """Climb the ladder from `guess` while a fifth of the trials is predicted better, or else
-    descend while it is predicted no worse."""
-    ladder = [rung for rung in LADDER if rung < len(judgments.stimuli)] or [1]
-    rung = int(np.abs(np.array(ladder) - (guess or _FIRST_GUESS)).argmin())
+    """Walk the ladder from `guess`, up and then down, while a held-out fifth clearly favours it."""
+    blocks, _, judged = make_blocks(judgments, np.random.default_rng(seed))
+    # Features that predict nothing are left out, so that they cannot even add noise to the choice.
+    if basis is not None and not predictive_scale(basis[judged], blocks):
+        basis = None
     held = assign_folds(judgments) < FOLDS // 5
-    if min(held.sum(), (~held).sum()) < _FEWEST_HELD_OUT:
+    enough = min(held.sum(), (~held).sum()) >= _FEWEST_HELD_OUT
+    if not (guess and enough):
+        guess = _FIRST_GUESS if basis is None else _FIRST_GUESS_WITH_FEATURES
+    ladder = [rung for rung in LADDER if rung < len(judgments.stimuli)]
+    rung = int(np.abs(np.array(ladder) - guess).argmin())
+    if not enough:
         return ladder[rung]
-    training, validation = judgments.subset(~held), judgments.subset(held)
+    training, heldout = judgments.subset(~held), judgments.subset(held)
+    share = heldout.weight / heldout.weight.sum()
 
     @cache
-    def loss(rung: int) -> float:
+    def trial(rung: int) -> Fit:
         rng = np.random.default_rng([seed, ladder[rung]])
-        fitted, _ = fit_posterior(training, ladder[rung], basis, None, rng)
-        losses = predictive_losses(
-            fitted.mean[None], fitted.sd[None], validation, draws=64, seed=seed
-        )
-        return float(np.average(losses, weights=validation.weight)) + _WORTH_A_RUNG * rung
+        return fit_posterior(training, heldout, ladder[rung], basis, None, rng, widen=False)
 
-    for direction in (1, -1):
-        while 0 <= rung + direction < len(ladder) and loss(rung + direction) < loss(rung):
-            rung += direction
+    def favours(other: int, rung: int) -> bool:
+        """A rung must win by a standard error. But where the larger fit leaves its further
+        dimensions unused, the smaller is kept unless it loses by three."""
+        gains = trial(rung).losses - trial(other).losses
+        gain = float(share @ gains)
+        error = float(np.linalg.norm(share * (gains - gain)))
+        smaller, larger = sorted((other, rung))
+        K.setdefault("log", []).append(
+            f"{ladder[rung]}>{ladder[other]}:{gain:.4f}+-{error:.4f}({_used_dimensions(trial(larger).posterior, judged)})"
+        )
+        if _used_dimensions(trial(larger).posterior, judged) > ladder[smaller]:
+            return gain > error
+        return gain > (-3 if other == smaller else 3) * error
+
+    first = rung
+    while rung + 1 < len(ladder) and favours(rung + 1, rung):
+        rung += 1
+    # With few judgments a line may be all that shows, but it is a poor start for finding more.
+    while first >= rung > K.get("low", 1) and favours(rung - 1, rung):
+        rung -= 1
     return ladder[rung]
+
+
+def _used_dimensions(fitted: Posterior, judged: NDArray[np.bool_]) -> int:
+    """How many directions the means spread along by more than half of their uncertainty."""
+    scores = fitted.mean[judged] / np.sqrt((fitted.sd[judged] ** 2).mean(axis=0))
+    scores -= scores.mean(axis=0)
+    return int((np.linalg.eigvalsh(scores.T @ scores / len(scores)) > 0.5**2).sum())

@@ -6,18 +6,16 @@ from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from similis.embedding.dimensions import choose_dimensions
 from similis.embedding.folds import FOLDS, assign_folds
 from similis.embedding.member import fit_posterior, reproducible
 from similis.embedding.model import MemberRecord, Model
-from similis.embedding.posterior import Posterior
 from similis.embedding.prior import feature_basis
-from similis.embedding.scoring import predictive_losses
+from similis.embedding.start import warm_start
 from similis.errors import SimilisError
 from similis.features.table import Features
-from similis.judgments.arrays import Judgments, index_in
+from similis.judgments.arrays import Judgments
 from similis.progress import Progress, silent
 
 MAX_MEMBERS = FOLDS
@@ -80,8 +78,8 @@ def plan_ensemble(
 ) -> Plan:
     """Decide the dimensionality, who resumes, and what each member holds out.
 
-    Dimensionality, if not given, is chosen by trial fits: at first, when the judgments have grown
-    by half since the last choice, and when the features change.
+    Dimensionality, if not given, is chosen by trial fits: at first, and when the judgments have
+    grown by half since the last choice. If it changes, or the features do, every member restarts.
     """
     for name, value, low, high in (
         ("members", members, 1, MAX_MEMBERS),
@@ -91,14 +89,19 @@ def plan_ensemble(
         if not isinstance(value, int | np.integer) or not low <= value <= high:
             raise SimilisError(f"{name} must be a whole number from {low} to {high}, not {value}.")
     usable = _usable(judgments)
+    if previous is not None and not _can_follow(previous, judgments, features):
+        previous = None
     chosen_at = 0
-    if dimensions is None and previous is not None and _still_suits(previous, judgments, features):
-        dimensions, chosen_at = previous.dimensions, previous.dimensions_chosen_at
+    if dimensions is None and previous is not None and not _outgrown(previous, judgments):
+        dimensions, chosen_at = (
+            previous.dimensions,
+            previous.dimensions_chosen_at or previous.cutoff,
+        )
     elif dimensions is None:
         with reproducible():
+            basis = feature_basis(features, judgments.stimuli)
             guess = previous.dimensions if previous else None
-            dimensions = choose_dimensions(usable, _basis(features, judgments), guess, seed)
-        chosen_at = len(judgments)
+            dimensions, chosen_at = choose_dimensions(usable, basis, guess, seed), len(judgments)
 
     resumed = (
         _best_members(previous, members) if previous and previous.dimensions == dimensions else []
@@ -127,30 +130,28 @@ def fit_member(
     member, usable = plan["members"][index], _usable(judgments)
     held = assign_folds(usable) == member["fold"]
     held &= not held.all()
-    start = None
-    if previous is not None and member["resumes"] is not None:
-        start = _resume(previous, member["resumes"], judgments.stimuli)
     with reproducible():
+        basis, start = feature_basis(features, judgments.stimuli), None
+        if previous is not None and member["resumes"] is not None:
+            start = warm_start(previous, member["resumes"], judgments.stimuli, basis)
         rng = np.random.default_rng([plan["seed"], index])
-        basis = _basis(features, judgments)
-        fitted, steps = fit_posterior(usable.subset(~held), plan["dimensions"], basis, start, rng)
-    mean, sd, loss = fitted.mean[None], fitted.sd[None], None
-    if held.any():
-        losses = predictive_losses(mean, sd, usable.subset(held), draws=64, seed=plan["seed"])
-        loss = float(np.average(losses, weights=usable.weight[held]))
+        fitted, losses, steps, widening = fit_posterior(
+            usable.subset(~held), usable.subset(held), plan["dimensions"], basis, start, rng
+        )
     record = MemberRecord(
         fold=member["fold"],
-        heldout_loss=loss,
+        heldout_loss=float(np.average(losses, weights=usable.weight[held])) if held.any() else None,
         resumed=start is not None,
         steps=steps,
         prior_scale=fitted.prior_scale.tolist(),
         feature_gain=fitted.feature_gain,
         sensitivity_spread=fitted.sensitivity_spread,
+        widening=widening,
     )
     return Model(
         judgments.stimuli,
-        mean,
-        sd,
+        fitted.mean[None],
+        fitted.sd[None],
         seed=plan["seed"],
         cutoff=len(judgments),
         features=features.source if features else None,
@@ -179,14 +180,14 @@ def _usable(judgments: Judgments) -> Judgments:
     return usable
 
 
-def _basis(features: Features | None, judgments: Judgments) -> NDArray[np.float32] | None:
-    return feature_basis(features, judgments.stimuli) if features else None
-
-
-def _still_suits(previous: Model, judgments: Judgments, features: Features | None) -> bool:
-    since = previous.dimensions_chosen_at or previous.cutoff
+def _can_follow(previous: Model, judgments: Judgments, features: Features | None) -> bool:
     same_prior = previous.features == (features.source if features else None)
-    return same_prior and len(judgments) < _GROWTH_TO_CHOOSE_AGAIN * since
+    return same_prior and not set(previous.stimuli).isdisjoint(judgments.stimuli)
+
+
+def _outgrown(previous: Model, judgments: Judgments) -> bool:
+    since = previous.dimensions_chosen_at or previous.cutoff
+    return len(judgments) >= _GROWTH_TO_CHOOSE_AGAIN * since
 
 
 def _best_members(previous: Model, members: int) -> list[tuple[int, int]]:
@@ -194,15 +195,3 @@ def _best_members(previous: Model, members: int) -> list[tuple[int, int]]:
     losses = [math.inf if loss is None else loss for loss in previous.heldout_loss]
     best = sorted(range(len(losses)), key=losses.__getitem__)[: max(members - 1, 1)]
     return [(index, previous.records[index].fold) for index in sorted(best)]
-
-
-def _resume(previous: Model, member: int, stimuli: tuple[str, ...]) -> Posterior:
-    record, rows = previous.records[member], index_in(stimuli, previous.stimuli)
-    known, scale = (rows >= 0)[:, None], np.array(record.prior_scale, dtype=np.float32)
-    return Posterior(
-        np.where(known, previous.mean[member, rows], 0),
-        np.where(known, previous.sd[member, rows], scale),
-        scale,
-        record.feature_gain or 1.0,
-        record.sensitivity_spread,
-    )

@@ -32,6 +32,8 @@ class MemberRecord:
         Learned sd of a coordinate about its prior mean, for each dimension.
     feature_gain
         Learned size of the features' free loadings, relative to `prior_scale`; 0 without features.
+    widening
+        The factor by which linear response widened the variational sd.
     sensitivity_spread
         Learned sd of the sessions' log sensitivities; 0 without sessions.
     """
@@ -43,6 +45,7 @@ class MemberRecord:
     prior_scale: list[float]
     feature_gain: float
     sensitivity_spread: float
+    widening: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +135,11 @@ class Model:
         else:
             variance = (self.mean.var(axis=1) + (self.sd**2).mean(axis=1)).mean(axis=1)
         return np.sqrt(variance, dtype=np.float32)
+
+    @property
+    def sensitivity_spread(self) -> float:
+        """How much sessions differ: the sd of their log sensitivities, averaged over members."""
+        return float(np.mean([record.sensitivity_spread for record in self.records] or [0]))
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""

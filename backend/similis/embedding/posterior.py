@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
+TYPICAL_SCALE = 0.15
+"""About the prior scale that Roads & Love (2021) start from and end with."""
+
+TYPICAL_SPREAD = 0.25
+
 
 @dataclass(frozen=True)
 class Posterior:

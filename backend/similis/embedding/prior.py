@@ -1,34 +1,90 @@
-"""Turns features into the basis on which a member's prior mean is regressed."""
+"""The linear algebra of the feature prior."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.knobs import K
+from similis.embedding.blocks import Blocks
+from similis.embedding.likelihood import log_likelihood
+from similis.embedding.posterior import Posterior
 from similis.features.table import Features
+
+Floats = NDArray[np.float32]
 
 COMPONENTS = 128
 
+_TESTED_COMPONENTS = 8
+_TESTED_SCALES = (0.1, 0.2, 0.4, 0.8)
 
-def feature_basis(features: Features, stimuli: Sequence[str]) -> NDArray[np.float32] | None:
+
+def feature_basis(features: Features | None, stimuli: Sequence[str]) -> Floats | None:
     """Principal components (n, k) whose variances sum to 1, with zeros for stimuli that have no
-    features. None if the features do not vary."""
+    features. None if there are no features, or they do not vary."""
+    if features is None:
+        return None
     rows = features.rows_of(stimuli)
     values = features.values[rows[rows >= 0]]
-    values -= values.mean(axis=0, dtype=np.float64).astype(np.float32)
-    spread = np.ptp(values, axis=0)
-    if not spread.any():
+    spread = np.ptp(values, axis=0).max()
+    if not spread:
         return None
-    if K.get("std", 0):
-        values /= values.std(axis=0).clip(1e-20)
-    else:
-        values /= spread.max()
+    values -= values.mean(axis=0, dtype=np.float64).astype(np.float32)
+    values /= spread
     tall = values.shape[0] > values.shape[1]
     variances, axes = np.linalg.eigh(values.T @ values if tall else values @ values.T)
-    kept = min(int(K.get("k", COMPONENTS)), int((variances > 1e-5 * variances[-1]).sum()))
+    kept = min(COMPONENTS, int((variances > 1e-5 * variances[-1]).sum()))
     variances, axes = variances[::-1][:kept], axes[:, ::-1][:, :kept]
     components = values @ axes if tall else axes * np.sqrt(variances)
     basis = np.zeros((len(stimuli), kept), dtype=np.float32)
     basis[rows >= 0] = components / np.sqrt(variances.sum() / len(values))
     return basis
+
+
+def predictive_scale(basis: Floats | None, blocks: Blocks) -> float:
+    """The scale at which the leading components, taken as positions, best predict the judgments.
+    0 if they hardly beat chance."""
+    if basis is None:
+        return 0.0
+    leading = basis[:, :_TESTED_COMPONENTS]
+    sensitivity = np.ones(blocks.session.max() + 1, dtype=np.float32)
+    chance, *fits = (
+        log_likelihood(np.float32(scale) * leading, sensitivity, blocks)[0]
+        for scale in (0, *_TESTED_SCALES)
+    )
+    return _TESTED_SCALES[int(np.argmax(fits))] if max(fits) > 0.99 * chance + 3 else 0.0
+
+
+def rotation(source: Floats, target: Floats) -> Floats:
+    """The orthogonal map that brings `source` nearest to `target`."""
+    left, _, right = np.linalg.svd(source.T @ target, full_matrices=False)
+    return np.asarray(left @ right)
+
+
+def loading_precision(basis: Floats, gain: float) -> Floats:
+    """The precision of a dimension's loadings given the positions, in units of the prior's."""
+    return np.asarray(basis.T @ basis + np.eye(basis.shape[1]) / gain**2, dtype=np.float32)
+
+
+class Regression(NamedTuple):
+    """`anchor` (k, d) takes the leading components as they are, turned to face the positions."""
+
+    anchor: Floats
+    anchor_weight: float
+    loading: Floats
+    loading_sd: Floats
+
+
+def regress(start: Posterior, basis: Floats) -> Regression:
+    """Recover the feature prior's parameters from positions, so that models need not store them."""
+    dimensions = start.mean.shape[1]
+    anchor = np.zeros((basis.shape[1], dimensions), dtype=np.float32)
+    anchor[:dimensions] = rotation(basis[:, :dimensions], start.mean)
+    along = basis @ anchor
+    # A small gain means that the features have not yet proved useful: any alignment is chance.
+    trust = min(2 * start.feature_gain, 1)
+    weight = trust * float((along * start.mean).sum() / max((along**2).sum(), 1e-12))
+    precision = loading_precision(basis, start.feature_gain)
+    free = np.linalg.solve(precision, basis.T @ (start.mean - weight * along))
+    sd = start.prior_scale / np.sqrt(precision.diagonal(), dtype=np.float32)[:, None]
+    return Regression(anchor, weight, (weight * anchor + free).astype(np.float32), sd)

@@ -8,19 +8,20 @@ import pyro
 import pyro.distributions as dist
 import torch
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import block_diag
 from torch import Tensor
 
 from similis.embedding.blocks import Blocks
 from similis.embedding.knobs import K
 from similis.embedding.likelihood import log_likelihood
 from similis.embedding.noise import Noise
-from similis.embedding.posterior import Posterior
-from similis.embedding.start import regress
+from similis.embedding.posterior import TYPICAL_SCALE, TYPICAL_SPREAD, Posterior
+from similis.embedding.prior import regress
 
 Floats = NDArray[np.float32]
 
-_TYPICAL_SCALE = 0.15
-_TYPICAL_SPREAD = 0.25
+# Standard deviations of the hyperpriors, on a log scale.
+_COMMON_SCALE_SD, _OWN_SCALE_SD, _GAIN_SD, _SPREAD_SD = 0.5, 0.3, 2.0, 1.0
 _ORIGIN = torch.zeros(1, 1)
 
 
@@ -35,10 +36,17 @@ class Program:
         (n, k) components of the features, or None.
     sessions
         How many sessions get a sensitivity.
+    least_scale
+        A soft floor under the root mean square of the prior scales, or 0.
     """
 
     def __init__(
-        self, start: Posterior, basis: Floats | None, sessions: int, rng: np.random.Generator
+        self,
+        start: Posterior,
+        basis: Floats | None,
+        sessions: int,
+        least_scale: float,
+        rng: np.random.Generator,
     ) -> None:
         values: dict[str, ArrayLike] = {
             "position": start.mean,
@@ -60,13 +68,16 @@ class Program:
                 "anchor_weight": [fitted.anchor_weight],
             }
         if sessions > 1:
-            spread = start.sensitivity_spread or _TYPICAL_SPREAD
+            spread = start.sensitivity_spread or TYPICAL_SPREAD
             values |= {
                 "sensitivity": np.zeros(sessions),
                 "sensitivity_log_sd": np.full(sessions, math.log(spread / 2)),
                 "log_spread": [math.log(spread)],
             }
-        self._sessions = sessions
+        self._sessions, self._least_scale = sessions, least_scale
+        self._typical, self._hyperprecision = _hyperprior(
+            len(start.prior_scale), basis is not None, sessions > 1
+        )
         self.arrays = {
             name: np.array(value, np.float32, order="C") for name, value in values.items()
         }
@@ -93,8 +104,8 @@ class Program:
             sensitivity = pyro.sample("sensitivity", _normal(_ORIGIN[0], p["log_spread"].exp()))
             # Otherwise the positions could grow while every sensitivity shrinks.
             sensitivity = sensitivity - sensitivity.mean()
-        likelihood = batches * _LogLikelihood.apply(position, sensitivity, batch)
-        pyro.factor("judgments", likelihood + self._log_hyperprior())
+        likelihood = _LogLikelihood.apply(position, sensitivity, batch)  # type: ignore[no-untyped-call]
+        pyro.factor("judgments", batches * likelihood + self._log_hyperprior())
 
     def guide(self, batch: Blocks, batches: int) -> None:
         """Diagonal Gaussians. A position follows the loadings as far as its prior outweighs its
@@ -129,6 +140,11 @@ class Program:
         gain, spread = (math.exp(a[k][0]) if k in a else 0.0 for k in ("log_gain", "log_spread"))
         return Posterior(mean, np.sqrt(variance), scale, gain, spread)
 
+    def sensitivities(self) -> Floats:
+        """The fitted factor on distance for each session number, from 0 for unknown."""
+        logs = self.arrays.get("sensitivity", np.zeros(self._sessions, dtype=np.float32))
+        return np.exp(np.append(np.float32(0), logs - logs.sum() / max(len(logs), 1)))
+
     def _residual_scale(self, featureless: Tensor | None) -> Tensor:
         """A stimulus without features also gets the variance that they would have explained."""
         p = self.parameters
@@ -145,23 +161,30 @@ class Program:
         return (2 * (p["position_log_sd"] - p["log_scale"])).exp().clamp(max=1)
 
     def _log_hyperprior(self) -> Tensor:
-        """Weak log-normal priors, which keep the learned scales sensible while data are few."""
+        """Log-normal priors, which keep the learned scales sensible while data are few."""
         p = self.parameters
-        common = p["log_scale"].mean()
-        scores = [
-            (common[None] - math.log(_TYPICAL_SCALE)) / K.get("hs", 0.5),
-            (p["log_scale"] - common) / K.get("ard", 0.3),
-        ]
-        if "log_gain" in p:
-            scores.append(p["log_gain"] / K.get("hg", 2))
-        if "log_spread" in p:
-            scores.append(p["log_spread"] - math.log(_TYPICAL_SPREAD))
-        return torch.cat(scores).square().sum() / -2
+        logs = torch.cat([p[name] for name in ("log_scale", "log_gain", "log_spread") if name in p])
+        offsets = logs - self._typical
+        penalty = offsets @ self._hyperprecision @ offsets / 2
+        if self._least_scale:
+            overall = (2 * p["log_scale"]).exp().mean().log() / 2
+            shortfall = (math.log(self._least_scale) - overall).relu()
+            penalty = penalty + p["position"].numel() * K.get("fl", 1) * shortfall.square()
+        return -penalty
 
     def _sample(self, name: str, loc: Tensor) -> Any:
         posterior = _Drawn(loc, self.parameters[f"{name}_log_sd"].exp(), validate_args=False)
         posterior.noise = torch.from_numpy(self._noise[name].draw())
         return pyro.sample(name, posterior.to_event())
+
+
+def _hyperprior(dimensions: int, gain: bool, spread: bool) -> tuple[Tensor, Tensor]:
+    """Mean and precision of the log prior scales, then the log gain and log spread if present."""
+    shared = _COMMON_SCALE_SD**2 + np.eye(dimensions) * _OWN_SCALE_SD**2
+    others = [(1.0, _GAIN_SD)] * gain + [(TYPICAL_SPREAD, _SPREAD_SD)] * spread
+    typical = np.log([TYPICAL_SCALE] * dimensions + [value for value, _ in others])
+    covariance = block_diag(shared, *([[sd**2]] for _, sd in others))
+    return torch.tensor(typical).float(), torch.tensor(np.linalg.inv(covariance)).float()
 
 
 def _featureless(basis: Tensor) -> Tensor | None:
@@ -171,7 +194,7 @@ def _featureless(basis: Tensor) -> Tensor | None:
 
 
 def _normal(loc: Tensor, scale: Tensor) -> Any:
-    return dist.Normal(loc, scale, validate_args=False).to_event()
+    return dist.Normal(loc, scale, validate_args=False).to_event()  # type: ignore[no-untyped-call]
 
 
 class _Drawn(dist.Normal):

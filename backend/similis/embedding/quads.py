@@ -37,17 +37,18 @@ def _gap(context: Any, builder: Any, kind: Any, points: Any, first: Any, second:
 
 
 @intrinsic
-def squared_gap(typing: Any, points: Any, first: Any, second: Any) -> Any:
-    """The sum of (points[first:first + 4] - points[second:second + 4]) squared."""
+def gap_product(typing: Any, points: Any, others: Any, first: Any, second: Any) -> Any:
+    """The dot product of points[first:] - points[second:] with the same gap in `others`, over
+    four coordinates."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        gap = _gap(context, builder, points, *arguments)
-        square = builder.fmul(gap, gap)
+        gaps = (_gap(context, builder, points, array, *arguments[2:]) for array in arguments[:2])
+        terms = builder.fmul(*gaps)
         swap = ir.Constant(ir.VectorType(ir.IntType(32), QUAD), [2, 3, 0, 1])
-        halves = builder.fadd(square, builder.shuffle_vector(square, square, swap))
+        halves = builder.fadd(terms, builder.shuffle_vector(terms, terms, swap))
         return builder.fadd(*(builder.extract_element(halves, lane) for lane in _LANE[:2]))
 
-    return types.float32(points, types.intp, types.intp), generate
+    return types.float32(points, points, types.intp, types.intp), generate
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """How well a model predicts judgments."""
 
+from statistics import NormalDist
 from typing import TypedDict
 
 import numpy as np
@@ -17,7 +18,7 @@ from similis.judgments.arrays import MAX_REFERENCES, Judgments
 
 Floats = NDArray[np.float32]
 
-_DRAWS_A_TASK = 32
+_TASKS_A_MEMBER = 2
 _TRIALS_A_CHUNK = 100_000
 
 
@@ -36,7 +37,9 @@ def score_model(model: Model, judgments: Judgments, seed: int = 0) -> Score:
         raise SimilisError(
             "There is nothing to score: no judgments, or only catch trials and weight 0."
         )
-    losses = predictive_losses(model.mean, model.sd, judgments, draws=256, seed=seed)
+    losses = predictive_losses(
+        model.mean, model.sd, judgments, draws=256, seed=seed, spread=model.sensitivity_spread
+    )
     return Score(
         log_loss=float(losses.mean()),
         triplet_accuracy=triplet_accuracy(model, judgments, seed),
@@ -45,28 +48,34 @@ def score_model(model: Model, judgments: Judgments, seed: int = 0) -> Score:
 
 
 def predictive_losses(
-    mean: Floats, sd: Floats, judgments: Judgments, *, draws: int, seed: int
+    mean: Floats, sd: Floats, judgments: Judgments, *, draws: int, seed: int, spread: float = 0.0
 ) -> NDArray[np.float64]:
     """Each judgment's -log of its probability, averaged over `draws` from every member.
 
-    `mean` and `sd` are (members, n, d). `draws` is a multiple of 32.
+    `mean` and `sd` are (members, n, d), and `draws` is a multiple of 4. The session is taken to be
+    a new one, whose log sensitivity has the sd `spread`.
     """
-    blocks, rows = make_blocks(judgments, np.random.default_rng(seed))
-    mean, sd = np.stack([to_quads(m) for m in mean]), np.stack([to_quads(s) for s in sd])
+    losses = np.empty(len(judgments))
+    if not judgments:
+        return losses
+    blocks, rows, judged = make_blocks(judgments, np.random.default_rng(seed))
+    mean, sd = (np.stack([to_quads(member[judged]) for member in array]) for array in (mean, sd))
+
+    pairs = draws // _TASKS_A_MEMBER // 2
+    quantiles = np.array([NormalDist().inv_cdf((pair + 0.5) / pairs) for pair in range(pairs)])
+    sensitivities = np.exp(spread * quantiles).astype(np.float32).repeat(2)
 
     def run(task: int) -> NDArray[np.float64]:
-        member = task % len(mean)
+        member = task // _TASKS_A_MEMBER
         noise = Noise(mean.shape[1:], np.random.default_rng([seed, task]))
         totals = np.zeros(rows.shape)
-        for _ in range(_DRAWS_A_TASK):
-            points = mean[member] + sd[member] * noise.draw()
+        for sensitivity in sensitivities:
+            points = sensitivity * (mean[member] + sd[member] * noise.draw())
             add_probabilities(points, blocks.items, blocks.shape, totals)
         return totals
 
-    tasks = len(mean) * draws // _DRAWS_A_TASK
-    probability = np.sum(thread_map(run, range(tasks)), axis=0) / (tasks * _DRAWS_A_TASK)
-    losses = np.empty(len(judgments))
-    losses[rows[rows >= 0]] = -np.log(probability[rows >= 0])
+    totals = np.sum(thread_map(run, range(len(mean) * _TASKS_A_MEMBER)), axis=0)
+    losses[rows[rows >= 0]] = -np.log(totals[rows >= 0] / (len(mean) * draws))
     return losses
 
 

@@ -1,10 +1,12 @@
-"""Maximises a member's evidence lower bound, and stops when it no longer rises."""
+"""Maximises a member's evidence lower bound, and stops by itself."""
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pyro import poutine
 from pyro.infer import TraceMeanField_ELBO
 
@@ -14,62 +16,71 @@ from similis.embedding.knobs import K
 from similis.embedding.program import Program
 from similis.errors import SimilisError
 
-_MOST_STEPS = 3000
+Floats = NDArray[np.float32]
+
+_WINDOW = 16
+"""Steps between checks: whole passes over the batches, and whole opposite pairs of noise."""
+_TOLERANCE = 1e-3
+"""Nats a judgment that a window must gain."""
+_WARM_UP_STEPS = 4
+_MOST_STEPS = 3200
+_BLOCKS_A_BATCH, _MOST_BATCHES = 96, 4
 
 
-def train(program: Program, blocks: Blocks) -> int:
-    """Optimise the program's parameters in place, and return the number of steps taken."""
-    count = (
-        1
-        << max(min(len(blocks.items) // int(K.get("bs", 96)), int(K.get("mb", 4))), 1).bit_length()
-        - 1
+def train(program: Program, blocks: Blocks, heldout_loss: Callable[[], float] | None) -> int:
+    """Optimise the program's parameters in place, and return the number of steps taken.
+
+    The rate stays level until the bound, or `heldout_loss` if given, stops improving, and then
+    falls to zero, which averages out the noise of the draws.
+    """
+    count = max(
+        (c for c in (2, _MOST_BATCHES) if len(blocks.items) >= c * _BLOCKS_A_BATCH), default=1
     )
-    batches = itertools.cycle(
-        [Blocks(*(np.ascontiguousarray(a[i::count]) for a in blocks)) for i in range(count)]
-    )
-    elbo, adam = _ClosedFormELBO(), Adam(program.parameters)
+    batches = itertools.cycle([blocks.part(index, count) for index in range(count)])
+    elbo: Any = _ClosedFormELBO()  # type: ignore[no-untyped-call]
+    adam, total_weight = Adam(program.parameters), float(blocks.weight.sum())
 
     def step(rate: float) -> float:
         loss = elbo.differentiable_loss(program.model, program.guide, next(batches), count)
+        if not math.isfinite(value := float(loss.detach())):
+            raise SimilisError("The fit diverged. Check the weights for extreme values.")
         loss.backward()
         adam.step(rate, _paces(program.arrays))
-        if not math.isfinite(loss.item()):
-            raise SimilisError("The fit diverged. Check the judgments' weights for extreme values.")
-        return loss.item()
+        return value / total_weight
 
-    window = int(K.get("window", 16))
-    tolerance = K.get("tol", 1e-3) * blocks.weight.sum()
-    steps, best = 0, math.inf
+    steps, before = 0, np.full(2, math.inf)
     while steps < _MOST_STEPS:
-        loss = sum(step(min(1, (steps + i + 1) / 4)) for i in range(window)) / window
-        steps += window
-        if best - loss < tolerance and steps >= K.get("least", 0):
+        bound = (
+            sum(step(min((steps + i + 1) / _WARM_UP_STEPS, 1)) for i in range(_WINDOW)) / _WINDOW
+        )
+        steps += _WINDOW
+        # Without a held-out loss, a stand-in that always improves leaves the bound to decide.
+        losses = np.array([bound, heldout_loss() if heldout_loss else -steps])
+        if (
+            before - losses < (K.get("tol", _TOLERANCE), K.get("htol", 0))
+        ).any() and steps >= K.get("least", 0):
             break
-        best = loss
-    cooling = int(max(K.get("cool", 32), steps * K.get("coolf", 0.5)))
+        before = losses
+    cooling = max(int(K.get("cool", 2 * _WINDOW)), steps // 2)
     for remaining in range(cooling, 0, -1):
-        loss = step(remaining / cooling)
+        step(remaining / cooling)
     return steps + cooling
 
 
-def _paces(arrays: dict[str, Any]) -> dict[str, Any]:
-    """How far a step moves each entry: a mean in units of its own uncertainty, so that one
+def _paces(arrays: dict[str, Floats]) -> dict[str, Floats]:
+    """How far a step moves each entry. A mean moves in units of its own uncertainty, so that one
     schedule suits ten judgments and ten million."""
     paces = {}
     for name, array in arrays.items():
         log_sd = arrays.get(f"{name}_log_sd")
-        if name == "position":
+        if log_sd is None:
+            pace = 0.1 if name.endswith("_log_sd") else 0.05 if name.startswith("log_") else 0.02
+            paces[name] = np.full_like(array, pace)
+        elif name == "position":
             # The geometric mean with the prior scale lets a well-measured stimulus still travel.
-            paces[name] = K.get("pace", 0.3) * np.exp((log_sd + arrays["log_scale"]) / 2)
-        elif log_sd is not None:
-            paces[name] = K.get("pace_" + name, 0.5) * np.exp(log_sd)
+            paces[name] = K.get("pace", 0.2) * np.exp((log_sd + arrays["log_scale"]) / 2)
         else:
-            paces[name] = np.full_like(
-                array,
-                K.get("pace_sd", 0.1)
-                if name.endswith("_log_sd")
-                else K.get("pace_" + name, 0.02 if name == "anchor_weight" else 0.05),
-            )
+            paces[name] = 0.5 * np.exp(log_sd)
     return paces
 
 

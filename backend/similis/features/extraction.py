@@ -14,12 +14,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from similis.errors import SimilisError
-from similis.features.table import Features
+from similis.features.table import DEFAULT_MODEL, Features
 from similis.progress import Progress, silent
 from similis.stimuli.decoding import decode_image
 from similis.stimuli.sources import Skipped, UnreadableImage, open_images
-
-DEFAULT_MODEL = "facebook/dinov2-small"
 
 _BATCH = 16
 _SIDE = 512

@@ -12,6 +12,8 @@ from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
 from similis.judgments.arrays import index_in
 
+DEFAULT_MODEL = "facebook/dinov2-small"
+
 
 @dataclass(frozen=True, eq=False)
 class Features:

@@ -131,14 +131,19 @@ class Judgments:
         kept = (self.weight > 0) & (self.references != self.query[:, None]).all(axis=1)
         return self if kept.all() else self.subset(kept)
 
+    def judged(self) -> NDArray[np.bool_]:
+        """A mask of the stimuli that some trial shows."""
+        # Padding marks the extra last entry.
+        shown = np.zeros(len(self.stimuli) + 1, dtype=bool)
+        shown[self.query] = shown[self.references] = True
+        return shown[:-1]
+
     def over(self, stimuli: Sequence[str]) -> Self:
         """The same judgments as indexes into `stimuli`, which must name every judged image."""
         if tuple(stimuli) == self.stimuli:
             return self
         index = np.append(index_in(self.stimuli, stimuli), np.int32(PAD))
-        judged = np.zeros(len(index), dtype=bool)
-        judged[self.query] = judged[self.references] = True
-        unknown = np.flatnonzero(judged[:-1] & (index[:-1] == PAD))
+        unknown = np.flatnonzero(self.judged() & (index[:-1] == PAD))
         if unknown.size:
             raise SimilisError(
                 f"The judgments name {unknown.size:,} stimuli that the model lacks, "
