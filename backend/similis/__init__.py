@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from similis.embedding.model import Model, load
     from similis.embedding.neighbours import neighbours, similarities
     from similis.errors import SimilisError
+    from similis.evaluation.api import evaluate
     from similis.features.reading import read_features
     from similis.judgments.reading import read_judgments
     from similis.selection.api import select
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Model",
     "SimilisError",
+    "evaluate",
     "fit",
     "load",
     "measure_convergence",
@@ -33,6 +35,7 @@ __all__ = [
 _MODULES = {
     "Model": "embedding.model",
     "SimilisError": "errors",
+    "evaluate": "evaluation.api",
     "fit": "embedding.api",
     "load": "embedding.model",
     "measure_convergence": "embedding.convergence",

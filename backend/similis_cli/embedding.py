@@ -47,7 +47,7 @@ def fit(
     """Fit an ensemble of embeddings to similarity judgments."""
     if images and features:
         raise SimilisError("Give either --images or --features, not both.")
-    _check_output(output, judgments, features, catalog)
+    check_output(output, judgments, features, catalog)
     from similis.embedding import api
     from similis.features.reading import read_features
     from similis.judgments.reading import read_judgment_arrays
@@ -55,7 +55,7 @@ def fit(
     arrays = read_judgment_arrays(judgments, catalog)
     if ignored := len(arrays) - len(arrays.usable()):
         console.print(f"Leaving out {ignored:,} catch trials and judgments of weight 0.")
-    table = read_features(features) if features else _extract(images) if images else None
+    table = read_features(features) if features else extract_folder(images) if images else None
     if table is not None and (lacking := (table.rows_of(arrays.stimuli) < 0).nonzero()[0]).size:
         name = arrays.stimuli[lacking[0]]
         console.print(f"{lacking.size:,} stimuli have no features, such as {name}.")
@@ -102,8 +102,8 @@ def features(
     ] = None,
 ) -> None:
     """Compute the features of images with a pretrained vision model."""
-    _check_output(output, images)
-    table = _extract(images, model)
+    check_output(output, images)
+    table = extract_folder(images, model)
     if output.suffix.lower() == ".csv":
         from similis.features.reading import write_features_csv
 
@@ -137,7 +137,8 @@ def neighbours(
     table.to_csv(sys.stdout, index=False, float_format="%.5g", lineterminator="\n")
 
 
-def _extract(images: Path, model: str | None = None) -> "Features":
+def extract_folder(images: Path, model: str | None = None) -> "Features":
+    """Features of a folder or ZIP, with a progress bar and the names of skipped files."""
     from similis.features.extraction import folder_features
     from similis.features.table import DEFAULT_MODEL
 
@@ -148,7 +149,7 @@ def _extract(images: Path, model: str | None = None) -> "Features":
     return table
 
 
-def _check_output(output: Path, *inputs: Path | None) -> None:
+def check_output(output: Path, *inputs: Path | None) -> None:
     """Fail before the long work, not after it."""
     if output.is_dir():
         raise SimilisError(f"{output} is a folder. Give the name of a file to write.")

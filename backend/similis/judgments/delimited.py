@@ -48,8 +48,8 @@ def read_table(
     if not headings:
         raise SimilisError(f"{path} has no header row with the columns {' and '.join(required)}.")
     names = [column_name(heading) for heading in headings]
-    cells = read_rows(path, separator, skip, len(names), dtype="category")
-    table = pd.DataFrame({position: _trimmed(cells[position]) for position in cells})
+    cells = read_rows(path, separator, skip, len(names), dtype=object)
+    table = pd.DataFrame({position: _trimmed(cells.pop(position)) for position in list(cells)})
     # Files joined end to end repeat their header.
     repeated = np.all([table[i] == headings[i] for i in map(names.index, required)], axis=0)
     kept = table.notna().any(axis="columns") & ~repeated
@@ -95,15 +95,11 @@ def read_rows(path: Path, separator: str, skip: int, width: int, **options: Any)
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
-    """A categorical column without the space around its cells or the export's apostrophes."""
-    cells = column.cat.categories.tolist()
+    """A column as categories, without the space around its cells or the export's apostrophes."""
+    codes, cells = pd.factorize(column.to_numpy())
     trimmed = [unescape_cell(cell.strip()) or None for cell in cells]
-    if trimmed == cells:
-        return column
-    codes, categories = pd.factorize(np.array([*trimmed, None], dtype=object))
-    return pd.Series(
-        pd.Categorical.from_codes(codes[column.cat.codes], pd.Index(categories)), column.index
-    )
+    merged, categories = pd.factorize(np.array([*trimmed, None], dtype=object))
+    return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(categories)), column.index)
 
 
 def _cells(line: str, separator: str) -> list[str]:
