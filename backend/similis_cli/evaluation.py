@@ -1,5 +1,147 @@
-"""Commands that score networks against people."""
+"""Commands that score networks against people, and that hand data to other tools."""
+
+import json
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from similis.errors import SimilisError
+from similis.evaluation.rows import MEASURES, TITLES, Row, in_words
+from similis_cli.embedding import (
+    Catalog,
+    JudgmentsFile,
+    ModelFile,
+    Seed,
+    check_output,
+    extract_folder,
+)
+
+if TYPE_CHECKING:
+    from similis.evaluation.api import Network
+
 app = typer.Typer()
+
+_BATCH = 20_000
+
+
+class Tool(StrEnum):
+    CBLEARN = "cblearn"
+    PSIZ = "psiz"
+
+
+@app.command()
+def evaluate(
+    judgments: JudgmentsFile,
+    features: Annotated[
+        list[Path] | None, typer.Option(help="A network's features (.npz or CSV); repeatable.")
+    ] = None,
+    networks: Annotated[
+        list[str] | None,
+        typer.Option("--network", help="A Hugging Face vision model or its folder; repeatable."),
+    ] = None,
+    images: Annotated[
+        Path | None, typer.Option(help="The folder or ZIP of images that --network is shown.")
+    ] = None,
+    embedding: Annotated[
+        Path | None,
+        typer.Option(help="A model fitted without features, instead of fitting one now."),
+    ] = None,
+    no_embedding: Annotated[
+        bool, typer.Option("--no-embedding", help="Only triplet accuracy, which needs no fit.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with all detail.")] = False,
+    catalog: Catalog = None,
+    seed: Seed = 0,
+) -> None:
+    """Score networks' features against people's judgments."""
+    if not features and not networks:
+        raise SimilisError("Give --features FILE, or --network NAME with --images DIR.")
+    if bool(networks) != bool(images):
+        raise SimilisError("--network and --images go together.")
+    if embedding and no_embedding:
+        raise SimilisError("Give either --embedding or --no-embedding, not both.")
+    for path in [*(features or []), *filter(None, [images, embedding])]:
+        if not path.exists():
+            raise SimilisError(f"There is no {path}.")
+    from similis.evaluation import api
+    from similis.judgments.reading import read_judgments
+    from similis_cli.terminal import progress_bar
+
+    named: dict[str, Network] = {**_by_name(features or [])}
+    if images:
+        named |= {name: partial(extract_folder, images, name) for name in networks or []}
+    table = read_judgments(judgments, catalog) if catalog else judgments
+    with progress_bar("Scoring") as progress:
+        rows = api.evaluate(table, named, embedding or not no_embedding, seed, progress)
+    if as_json:
+        print(json.dumps(rows))
+    else:
+        _print_table(rows)
+
+
+@app.command()
+def convert(
+    judgments: JudgmentsFile,
+    to: Annotated[Tool, typer.Option(case_sensitive=False, help="The tool that will load it.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .npz file to write.")],
+    catalog: Catalog = None,
+) -> None:
+    """Write judgments as triplets for cblearn or as arrays for PsiZ."""
+    check_output(output, judgments, catalog)
+    from similis.interchange.layouts import stream_layout
+    from similis.judgments.reading import read_judgment_arrays
+
+    arrays = read_judgment_arrays(judgments, catalog)
+    batches = (arrays.subset(slice(at, at + _BATCH)) for at in range(0, len(arrays), _BATCH))
+    write_pieces(output, stream_layout(to, arrays.stimuli, batches))
+
+
+@app.command()
+def coordinates(model: ModelFile) -> None:
+    """Print each member's position of each stimulus as CSV."""
+    from similis.embedding.model import load
+    from similis.interchange.coordinates import coordinates_csv
+
+    sys.stdout.buffer.writelines(coordinates_csv(load(model)))
+
+
+def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
+    """Write a file whole or not at all, so that half an export never passes for all of it."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    partial_file = output.with_name(f".{output.name}.partial")
+    try:
+        with partial_file.open("wb") as file:
+            file.writelines(pieces)
+        partial_file.replace(output)
+    finally:
+        partial_file.unlink(missing_ok=True)
+    typer.echo(f"Wrote {output}.")
+
+
+def _by_name(paths: list[Path]) -> dict[str, Path]:
+    """Files by their bare names or, where two would share one, by their paths."""
+    stems = [path.stem for path in paths]
+    return {path.stem if stems.count(path.stem) == 1 else str(path): path for path in paths}
+
+
+def _print_table(rows: list[Row]) -> None:
+    leaders = {row["distance"]: row["name"] for row in reversed(rows)}
+    shown = [name for name in MEASURES if rows[0][name] is not None]
+    lines = [["Network", "Distance", *(TITLES[name] for name in shown), "Against the leader"]]
+    for row in rows:
+        behind = row["differences"].get(leaders[row["distance"]])
+        gap = " ".join(in_words(behind, "triplet_accuracy", signed=True)) if behind else ""
+        cells = (" ".join(in_words(row, name)) for name in shown)
+        lines.append([row["name"], row["distance"], *cells, gap])
+    if reference := rows[0]["embedding"]:
+        cells = (" ".join(in_words(reference, name)) for name in shown)
+        lines.append(["Embedding, held out", "", *cells, ""])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    print(f"\n{rows[0]['judgments']:,} judgments. Brackets hold 95% bootstrap intervals.")
