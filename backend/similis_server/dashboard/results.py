@@ -1,5 +1,111 @@
-"""The researcher's pages for what comes out of a study."""
+"""The researcher's pages for networks and for data."""
 
-from django.urls import URLPattern
+from collections.abc import Iterable
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.contrib import admin
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from similis.evaluation.rows import DISTANCES, MEASURES, TITLES, Row, in_words
+from similis_server.dashboard.access import visible_study
+from similis_server.dashboard.admin import RawRows
+from similis_server.earlier.models import JudgmentFile
+from similis_server.participation.quality import count_judgments
+from similis_server.results.models import Network, Release
+from similis_server.results.reporting import DISTANCE_TITLES, standings_of
+from similis_server.rounds.models import latest_fit
+from similis_server.studies.models import Study
+
+
+@login_required
+@require_safe
+def networks(request: HttpRequest, slug: str) -> HttpResponse:
+    study, distance = visible_study(request, slug), request.GET.get("distance", DISTANCES[0])
+    if study.kind != Study.Kind.SIMILARITY or distance not in DISTANCES:
+        raise Http404
+    standings, judgments = standings_of(study), count_judgments(study)
+    rows = [row for row in standings.rows if row["distance"] == distance]
+    context = {
+        "study": study,
+        "standings": standings,
+        "judgments": judgments,
+        "distance": distance,
+        "distances": DISTANCE_TITLES,
+        "networks_state": _state(standings.networks, "done"),
+        **(_tables(rows) if rows else {}),
+    }
+    return render(request, "results/networks.html", context)
+
+
+@login_required
+@require_safe
+def data(request: HttpRequest, slug: str) -> HttpResponse:
+    study = visible_study(request, slug)
+    earlier, releases = list(study.earlier.all()), list(study.releases.reverse())
+    context = {
+        "study": study,
+        "judgments": count_judgments(study),
+        "fit": latest_fit(study),
+        "earlier": earlier,
+        "earlier_state": _state(earlier),
+        "releases": releases,
+        "releases_state": _state(releases),
+        "releasing": any(release.state == Release.State.WORKING for release in releases),
+    }
+    return render(request, "results/data.html", context)
+
+
+def _tables(rows: list[Row]) -> dict[str, Any]:
+    """The leaderboard under one distance, and each network's lead over each that it beats."""
+    shown = [name for name in MEASURES if rows[0][name] is not None]
+    reference = rows[0]["embedding"]
+
+    def difference(measures: Row) -> dict[str, Any]:
+        value, interval = in_words(measures, "triplet_accuracy", signed=True)
+        low, high = measures["triplet_accuracy_interval"] or (0, 0)
+        return {"value": value, "interval": interval, "clear": low > 0 or high < 0}
+
+    def line(row: Row) -> dict[str, Any]:
+        against = [row["differences"].get(other["name"]) for other in rows]
+        return {
+            "name": row["name"],
+            "cells": [in_words(row, name) for name in shown],
+            "differences": [m and difference(m) for m in (*against, row["embedding_difference"])],
+        }
+
+    return {
+        "headings": [TITLES[name] for name in shown],
+        "lines": [line(row) for row in rows],
+        "reference": [in_words(reference, name) for name in shown],
+        "held_out": reference["judgments"],
+    }
+
+
+def _state(rows: Iterable[Any], *more: str) -> str:
+    """Changes when a list does, so that the page leaves its controls alone in between."""
+    return str([[getattr(row, name) for name in ("pk", "state", *more)] for row in rows])
+
+
+@admin.register(JudgmentFile)
+class JudgmentFileRows(RawRows):
+    list_display = ("name", "study", "state", "judgments", "created_at")
+
+
+@admin.register(Network)
+class NetworkRows(RawRows):
+    list_display = ("name", "study", "source", "state")
+
+
+@admin.register(Release)
+class ReleaseRows(RawRows):
+    list_display = ("__str__", "study", "state", "judgments", "created_at")
+
+
+urlpatterns = [
+    path("studies/<slug:slug>/networks/", networks, name="study-networks"),
+    path("studies/<slug:slug>/data/", data, name="study-data"),
+]

@@ -1,29 +1,73 @@
 """Read a study's answers in order, with flat memory. Exports and rounds both come through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from django.db.models import Q
+import numpy as np
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+from numpy.typing import NDArray
 
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
 
-_SESSIONS_A_BATCH = 100
+_ANSWERS_A_BATCH = 10_000
+_MOST_SESSIONS_A_BATCH = 900
+
+# JSON comes as text, since decoding it cell by cell would take longer than the query.
+_FIELDS = {
+    "session": "trial__session_id",
+    "participant": "trial__session__participant_id",
+    "position": "trial__position",
+    "query": "trial__query",
+    "references": Cast("trial__references", TextField()),
+    "choices": Cast("choices", TextField()),
+    "rt_ms": "rt_ms",
+    "weight": "trial__session__grade",
+    "origin": "trial__origin",
+    "round": "trial__round_number",
+    "simulated": "trial__session__simulated",
+    "reason": "reason",
+    "consent_version": "trial__session__consent__version",
+    "received_at": "received_at",
+    "clicks": Cast("clicks", TextField()),
+    "viewport": Cast("viewport", TextField()),
+}
+_WITHOUT_BRACKETS = str.maketrans("", "", "[]")
 
 
-def answer_batches(
-    study: Study, fields: list[str], *, include_all: bool = False
-) -> Iterator[list[tuple[Any, ...]]]:
-    """The given fields of the study's judgments, or of all its answers, by session and position."""
+def answer_columns(
+    study: Study, names: Sequence[str], *, include_all: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Batches of the study's judgments, or of all its rankings, by session and position.
+
+    `references` and `choices` are 2-D arrays, and the other named columns are tuples. The sessions
+    are fixed by this call, so stimuli that are read after it cover every batch.
+    """
     answers = answers_with_reason(study).order_by("trial__session_id", "trial__position")
     if not include_all:
         answers = answers.filter(Q(reason=""))
+    fields = [_FIELDS[name] for name in names]
     sessions = list(study.sessions.order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(sessions), _SESSIONS_A_BATCH):
-        batch = sessions[start : start + _SESSIONS_A_BATCH]
-        yield list(answers.filter(trial__session__in=batch).values_list(*fields))
+    size = min(_ANSWERS_A_BATCH // study.session_trials, _MOST_SESSIONS_A_BATCH)
+    batches = (
+        list(answers.filter(trial__session__in=sessions[at : at + size]).values_list(*fields))
+        for at in range(0, len(sessions), size)
+    )
+    return (_columns(names, rows) for rows in batches if rows)
 
 
-def stimulus_names(study: Study) -> list[str]:
+def stimulus_names(study: Study) -> tuple[str, ...]:
     """The name of each stimulus, by index."""
-    return list(study.stimuli.order_by("index").values_list("name", flat=True))
+    return tuple(study.stimuli.order_by("index").values_list("name", flat=True))
+
+
+def _columns(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Any]:
+    columns: dict[str, Any] = dict(zip(names, zip(*rows, strict=True), strict=True))
+    return columns | {name: _grid(columns[name]) for name in {"references", "choices"} & {*names}}
+
+
+def _grid(lists: Sequence[str]) -> NDArray[np.int32]:
+    """JSON lists of whole numbers, all of one length, as the rows of an array."""
+    numbers = ",".join(lists).translate(_WITHOUT_BRACKETS)
+    return np.fromstring(numbers, dtype=np.int32, sep=",").reshape(len(lists), -1)

@@ -1,19 +1,24 @@
 """What a round reads from the database, as arrays over the stimuli in play."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.judgments.arrays import Judgments, Trials
+from similis.judgments.arrays import PAD, Judgments, Trials
+from similis_server.earlier import models as earlier
+from similis_server.earlier.storing import row_batches
 from similis_server.participation.models import Origin, Session, Trial
-from similis_server.participation.reading import answer_batches, stimulus_names
+from similis_server.participation.reading import answer_columns, stimulus_names
 from similis_server.studies.models import Study
 
-_FIELDS = ["trial__query", "trial__references", "choices"]
-_FIELDS += ["trial__session__grade", "trial__session_id", "trial__origin"]
+Batch = tuple[Judgments, NDArray[np.str_]]
+"""Judgments over all of a study's stimuli, and the origin of each."""
+
+_ARRAYS = ["query", "references", "choices", "weight", "session"]
 
 
 @dataclass(frozen=True)
@@ -25,26 +30,45 @@ class Snapshot:
     indexes: NDArray[np.int32]
 
 
+def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Batch]]:
+    """The study's stimuli, and its judgments that count: those collected, then those imported."""
+    collected, imported = answer_columns(study, [*_ARRAYS, "origin"]), earlier.ready_files(study)
+    names = stimulus_names(study)
+
+    def batches() -> Iterator[Batch]:
+        free_session = 0
+        for columns in collected:
+            batch = Judgments(names, *(columns[name] for name in _ARRAYS))
+            free_session = batch.session[-1] + 1
+            yield batch, np.array(columns["origin"])
+        for file in imported:
+            first_session = free_session
+            for rows in row_batches(file):
+                session = np.where(rows["session"] == PAD, PAD, rows["session"] + first_session)
+                free_session = max(free_session, session.max() + 1)
+                shown = rows["query"], rows["references"], rows["choices"][:, : file.choose]
+                batch = Judgments(names, *shown, rows["weight"], session)
+                yield batch, np.full(len(rows), earlier.ORIGIN)
+
+    return names, batches()
+
+
+def all_judgments(study: Study) -> Batch:
+    """Every batch of `judgment_batches` as one."""
+    names, batches = judgment_batches(study)
+    none = [np.zeros(shape) for shape in (0, (0, 0), (0, study.choose), 0, 0)]
+    empty = Judgments(names, *none), np.array([], dtype=str)  # type: ignore[arg-type]
+    parts, origins = zip(empty, *batches, strict=True)
+    return Judgments.concatenate(parts), np.concatenate(origins)
+
+
 def take_snapshot(study: Study) -> Snapshot:
     """The judgments that count and that show only stimuli in play."""
-    columns: list[list[NDArray[Any]]] = [[] for _ in _FIELDS]
-    for batch in filter(None, answer_batches(study, _FIELDS)):
-        *numbers, origins = zip(*batch, strict=True)
-        arrays = [*map(np.array, numbers), np.array(origins) == Origin.PROBE.value]
-        for column, array in zip(columns, arrays, strict=True):
-            column.append(array)
-    empty = [(0,), (0, study.references), (0, study.choose), (0,), (0,), (0,)]
-    query, references, choices, weight, session, probe = (
-        np.concatenate(column) if column else np.zeros(shape, dtype=np.int32)
-        for column, shape in zip(columns, empty, strict=True)
-    )
-
-    names = stimulus_names(study)
+    judgments, origin = all_judgments(study)
     indexes = np.array(study.in_play, dtype=np.int32)
-    query, references, kept = _among(indexes, query, references)
-    in_play = tuple(names[index] for index in indexes)
-    judgments = Judgments(in_play, query, references, choices[kept], weight[kept], session[kept])
-    is_probe = probe[kept].astype(bool)
+    kept = _among(indexes, judgments.query, judgments.references)[2]
+    judgments = judgments.subset(kept).over([judgments.stimuli[index] for index in indexes])
+    is_probe = origin[kept] == Origin.PROBE.value
     return Snapshot(judgments.subset(~is_probe), judgments.subset(is_probe), indexes)
 
 
@@ -59,7 +83,7 @@ def digest(study: Study, training: Judgments) -> str:
 
 def pending_trials(study: Study, indexes: NDArray[np.int32]) -> Trials:
     """Trials whose answers are yet to come: those in open sessions, and repeats on offer."""
-    out = Trial.objects.filter(session__study=study, session__state=Session.State.OPEN)
+    out = Trial.objects.filter(session__study=study, session__state=Session.State.OPEN, plate=None)
     rows = [
         *out.exclude(origin__in=[Origin.CATCH, Origin.PROBE]).values_list("query", "references"),
         *study.pool.filter(repeat=True).values_list("query", "references"),
@@ -77,5 +101,5 @@ def _among(
     place = np.full(max(indexes.max(), shown.max(initial=0)) + 1, -1, dtype=np.int32)
     place[indexes] = np.arange(len(indexes))
     renumbered = place[shown]
-    kept = (renumbered >= 0).all(axis=1)
+    kept = ((renumbered >= 0) | (shown == PAD)).all(axis=1)
     return renumbered[kept, 0], renumbered[kept, 1:], kept

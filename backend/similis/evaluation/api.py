@@ -1,0 +1,89 @@
+"""Scoring networks on tables and paths, as `import similis` offers it."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from similis.embedding.api import fit
+from similis.embedding.model import Model
+from similis.errors import SimilisError
+from similis.evaluation.leaderboard import rank_networks
+from similis.evaluation.rows import Row
+from similis.evaluation.tallies import judged_only, tally_embedding, tally_network
+from similis.evaluation.triplets import usable_rows
+from similis.features.reading import read_features
+from similis.features.table import Features
+from similis.judgments.arrays import Judgments
+from similis.judgments.frames import column_name, from_frame
+from similis.judgments.reading import FilePath, read_judgments
+from similis.progress import Progress, silent
+
+Network = pd.DataFrame | Features | FilePath | Callable[[], Features]
+
+
+def evaluate(
+    judgments: pd.DataFrame | FilePath,
+    networks: Mapping[str, Network],
+    embedding: Model | FilePath | bool = True,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[Row]:
+    """Score networks' features against people's judgments.
+
+    Parameters
+    ----------
+    judgments
+        A table as for `fit`, or its file. An `origin` column sets random trials apart from
+        actively chosen ones, and intervals resample the `session` column.
+    networks
+        Features by name: a file, a DataFrame indexed by stimulus, or a function that gives
+        `Features`. Files and functions are read one at a time.
+    embedding
+        The reference for correlations. True fits one to the judgments, without image features.
+        A model or its file must have been fitted without them too. False leaves it out.
+    seed
+        Seeds the fit and the bootstrap.
+
+    Returns
+    -------
+    A row for each network and distance, the most accurate first. `pandas.json_normalize` makes a
+    table of them.
+    """
+    if not isinstance(networks, Mapping) or not networks:
+        raise SimilisError("Give the networks' features by name, as in {'resnet': 'resnet.npz'}.")
+    arrays, origin = _scored(judgments)
+    reference = None
+    if not isinstance(embedding, bool):
+        given = embedding if isinstance(embedding, Model) else Model.load(embedding)
+        reference = tally_embedding(given, arrays)
+
+    tallies, steps = {}, len(networks) + 1
+    for name, network in networks.items():
+        progress(len(tallies), steps)
+        tallies[name] = tally_network(
+            network() if callable(network) else read_features(network), arrays
+        )
+    progress(len(tallies), steps)
+    if embedding is True:
+        reference = tally_embedding(fit(arrays, seed=seed), arrays)
+    rows = rank_networks(arrays, origin, tallies, reference, seed)
+    progress(steps, steps)
+    return rows
+
+
+def _scored(judgments: pd.DataFrame | FilePath) -> tuple[Judgments, NDArray[Any]]:
+    """The judgments that say something about similarity, and the origin of each."""
+    if isinstance(judgments, str | os.PathLike):
+        judgments = read_judgments(judgments)
+    frame = judgments.rename(columns=column_name)
+    arrays = from_frame(frame)
+    origin = frame.get("origin", pd.Series("", frame.index)).astype("str").str.casefold()
+    if not (kept := usable_rows(arrays)).size:
+        raise SimilisError(
+            "There is nothing to score: no judgments, or only catch trials and weight 0."
+        )
+    return judged_only(arrays.subset(kept)), np.array(origin.fillna(""), dtype="U16")[kept]

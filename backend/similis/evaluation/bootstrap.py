@@ -1,0 +1,84 @@
+"""Bootstrap replicates. The first is the estimate itself, and all columns share each resample,
+so that the difference of two columns is a paired difference."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from similis.judgments.arrays import PAD
+
+RESAMPLES = 1000
+LEVEL = 0.95
+
+_MOST_GROUPS = 2000
+_RESAMPLES_A_CHUNK = 50
+
+
+class SessionBootstrap:
+    """Resamples whole sessions, since one person's answers in one sitting are not independent.
+
+    A judgment without a session stands alone. Past 2,000, sessions are pooled at random into that
+    many groups, which are still independent of one another and so give the same intervals.
+    """
+
+    def __init__(self, session: NDArray[np.int32], rng: np.random.Generator) -> None:
+        alone = -1 - np.arange(len(session))
+        units, unit = np.unique(np.where(session == PAD, alone, session), return_inverse=True)
+        self._group = rng.permutation(len(units))[unit] % _MOST_GROUPS
+        self._weights = np.vstack(list(_resample(min(len(units), _MOST_GROUPS), rng)))
+
+    def ratio(self, right: NDArray[Any], total: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+        """Replicates of the sum of `right` over that of `total`, among the `rows` of a mask."""
+        group, groups = self._group[rows], self._weights.shape[1]
+        above, below = (np.bincount(group, counts[rows], groups) for counts in (right, total))
+        with np.errstate(invalid="ignore"):
+            replicates: NDArray[Any] = self._weights @ above / (self._weights @ below)
+        if np.count_nonzero(below) < 2:
+            replicates[1:] = np.nan
+        return replicates
+
+
+def spearman(
+    columns: NDArray[Any],
+    compared: Sequence[tuple[int, int]],
+    pairs: NDArray[np.intp],
+    rng: np.random.Generator,
+) -> NDArray[np.float64]:
+    """Replicates of the rank correlation of each `compared` two of `columns` (C, P).
+
+    Pairs of stimuli belong to no session, and those that share a stimulus are not independent.
+    So stimuli are resampled, and a pair counts as often as the product of their counts.
+    """
+    ranks = rankdata(columns, axis=1)
+    ranks -= ranks.mean(axis=1, keepdims=True)
+    one, other = np.transpose(compared)
+    terms = np.vstack([ranks, ranks**2, ranks[one] * ranks[other]])
+    replicates = []
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for counts in _resample(pairs.max() + 1, rng):
+            weights = counts[:, pairs[0]] * counts[:, pairs[1]]
+            moments = terms @ weights.T / weights.sum(axis=1)
+            mean, square, product = np.split(moments, [len(ranks), 2 * len(ranks)])
+            sd = np.sqrt(square - mean**2)
+            replicates.append((product - mean[one] * mean[other]) / (sd[one] * sd[other]))
+    return np.hstack(replicates)
+
+
+def summarise(replicates: NDArray[Any]) -> tuple[float | None, list[float] | None]:
+    """The estimate and its percentile interval, each None where it is undefined."""
+    estimate, resampled = replicates[0], replicates[1:][np.isfinite(replicates[1:])]
+    if not np.isfinite(estimate):
+        return None, None
+    ends = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+    return float(estimate), np.quantile(resampled, ends).tolist() if resampled.size else None
+
+
+def _resample(units: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
+    """How often each unit is drawn, in chunks of resamples: first every unit once."""
+    yield np.ones((1, units))
+    for _ in range(RESAMPLES // _RESAMPLES_A_CHUNK):
+        draws = rng.integers(units, size=(_RESAMPLES_A_CHUNK, units))
+        yield np.array([np.bincount(draw, minlength=units) for draw in draws], dtype=np.float64)

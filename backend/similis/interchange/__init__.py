@@ -1,0 +1,1 @@
+"""Judgments and embeddings in the layouts that other tools take."""

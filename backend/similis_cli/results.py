@@ -1,0 +1,142 @@
+"""A study's data, in and out. These commands work whether or not the server is running."""
+
+import time
+from contextlib import ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similis.errors import SimilisError
+from similis_cli.embedding import Catalog
+from similis_cli.evaluation import write_pieces
+from similis_cli.study import Slug, find_study
+from similis_cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from similis_server.earlier.models import JudgmentFile
+    from similis_server.results.models import Release
+
+app = typer.Typer()
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+
+_SECONDS_A_LOOK = 0.2
+
+
+class Form(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"
+    CBLEARN = "cblearn"
+    PSIZ = "psiz"
+
+
+@app.command()
+def export(
+    slug: Slug,
+    output: Output,
+    form: Annotated[
+        Form | None,
+        typer.Option("--format", case_sensitive=False, show_default="by the file's ending"),
+    ] = None,
+    include_all: Annotated[
+        bool, typer.Option("--all", help="Add catch, excluded and ungraded answers.")
+    ] = False,
+) -> None:
+    """Write a study's judgments to a file."""
+    study = find_study(slug)
+    from similis_server.results.exports import export_judgments
+    from similis_server.results.formats import WRITERS
+
+    ending = output.suffix.lower().lstrip(".")
+    if form is None and ending not in WRITERS:
+        raise SimilisError("End the file's name in .csv, .jsonl or .parquet, or give --format.")
+    write_pieces(output, export_judgments(study, form or ending, include_all=include_all))
+
+
+@app.command()
+def import_judgments(
+    slug: Slug,
+    judgments: Annotated[
+        Path, typer.Argument(help="A CSV file, PsiZ's obs.hdf5, or a psiz-datasets ZIP.")
+    ],
+    catalog: Catalog = None,
+    skip_unknown: Annotated[
+        bool,
+        typer.Option("--skip-unknown", help="Leave out judgments of images that the study lacks."),
+    ] = False,
+) -> None:
+    """Add judgments that were collected elsewhere."""
+    study = find_study(slug)
+    from django.core.files.base import File
+
+    from similis_server.results import requesting
+
+    beside = judgments.with_name("catalog.hdf5")
+    if catalog is None and judgments.suffix == beside.suffix and beside.exists():
+        catalog = beside
+    with ExitStack() as stack:
+        file = File(stack.enter_context(judgments.open("rb")))
+        names = File(stack.enter_context(catalog.open("rb"))) if catalog else None
+        imported = requesting.import_earlier(study, file, names, skip_unknown=skip_unknown)
+    _see_through(imported, "Reading")
+    if imported.error:
+        requesting.remove_earlier(imported)
+        raise SimilisError(imported.error)
+    typer.echo(f"Imported {imported.judgments:,} judgments and left out {imported.left_out:,}.")
+
+
+@app.command()
+def remove_judgments(
+    slug: Slug, name: Annotated[str, typer.Argument(help="The name of the imported file.")]
+) -> None:
+    """Take the judgments of an imported file out again; the latest, if several share the name."""
+    study = find_study(slug)
+    from similis_server.results.requesting import remove_earlier
+
+    if not (imported := study.earlier.filter(name=Path(name).name).last()):
+        others = ", ".join(study.earlier.values_list("name", flat=True)) or "none"
+        raise SimilisError(f"{slug} has no imported file named {name}. Imported: {others}.")
+    remove_earlier(imported)
+    typer.echo(f"Removed {imported.judgments:,} judgments.")
+
+
+@app.command()
+def release(
+    slug: Slug,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", show_default="SLUG-release-N.zip")
+    ] = None,
+    note: Annotated[str, typer.Option(help="A line for the archive's README.")] = "",
+    number: Annotated[
+        int | None, typer.Option(help="Write this earlier release instead of making one.")
+    ] = None,
+) -> None:
+    """Make the study's next release, and write its archive."""
+    study = find_study(slug)
+    from django.core.files.storage import default_storage
+
+    from similis_server.results.requesting import request_release
+
+    made = study.releases.filter(number=number).first() if number else request_release(study, note)
+    if made is None:
+        raise SimilisError(f"{slug} has no release {number}.")
+    _see_through(made, f"Making release {made.number}")
+    if made.error:
+        raise SimilisError(made.error)
+    with default_storage.open(made.file) as archive:
+        write_pieces(output or Path(made.file_name), archive.chunks())
+
+
+def _see_through(row: "JudgmentFile | Release", description: str) -> None:
+    """Run the row's jobs here, or wait for a worker that was quicker to claim one."""
+    from similis_server.jobs.models import Job
+    from similis_workers.tasks import app as workers
+
+    with progress_bar(description):
+        while job := Job.objects.filter(group=row.job_group).first():
+            workers.tasks[job.task].run(job.pk)
+            time.sleep(_SECONDS_A_LOOK)
+    row.refresh_from_db()

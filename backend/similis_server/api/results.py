@@ -1,5 +1,0 @@
-"""Researchers' endpoints for what comes out of a study."""
-
-from django.urls import URLPattern
-
-urlpatterns: list[URLPattern] = []

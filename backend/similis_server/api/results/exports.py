@@ -1,0 +1,69 @@
+"""Downloads that are made as they are sent."""
+
+from collections.abc import Iterator
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.request import Request
+
+from similis_server.api.studies import ResearcherView, schema
+from similis_server.refusals import Refusal
+from similis_server.results import exports
+
+_CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+    "npz": "application/octet-stream",
+}
+
+
+def download(name: str, pieces: Iterator[bytes]) -> StreamingHttpResponse:
+    """Stream a file under that name."""
+    return StreamingHttpResponse(
+        pieces,
+        content_type=_CONTENT_TYPES[name.rpartition(".")[2]],
+        headers={"Content-Disposition": str(content_disposition_header(True, name))},
+    )
+
+
+class JudgmentsView(ResearcherView):
+    @schema(
+        {(200, "*/*"): bytes},
+        parameters=[
+            OpenApiParameter(
+                "include",
+                enum=["all"],
+                description="Add catch, excluded and ungraded answers, each with its reason.",
+            )
+        ],
+    )
+    def get(self, request: Request, slug: str, form: str) -> StreamingHttpResponse:
+        """The judgments that are fit for analysis, streamed."""
+        study, include = self.study, request.query_params.get("include")
+        if include not in (None, "all"):
+            raise Refusal("include: The only choice is all.")
+        pieces = exports.export_judgments(study, form, include_all=bool(include))
+        return download(f"{slug}-{'answers' if include else 'judgments'}.{form}", pieces)
+
+
+class LayoutView(ResearcherView):
+    @schema({(200, "application/octet-stream"): bytes})
+    def get(self, request: Request, slug: str, tool: str) -> StreamingHttpResponse:
+        """The judgments as the NumPy arrays that this tool takes."""
+        return download(f"{slug}-{tool}.npz", exports.export_judgments(self.study, tool))
+
+
+class StimulusListView(ResearcherView):
+    @schema({(200, "text/csv"): str})
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
+        """Each image's name, label, size and checksum."""
+        return download(f"{slug}-stimuli.csv", exports.export_stimuli(self.study))
+
+
+class EmbeddingView(ResearcherView):
+    @schema({(200, "text/csv"): str})
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
+        """Each member's posterior mean and sd of each stimulus, in the current model."""
+        return download(f"{slug}-embedding.csv", exports.export_embedding(self.study))

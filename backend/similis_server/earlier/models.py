@@ -1,0 +1,67 @@
+"""Judgments that were collected elsewhere and count towards a study."""
+
+from django.db import models
+
+from similis_server.studies.models import Study, random_key
+
+ORIGIN = "imported"
+
+
+class JudgmentFile(models.Model):
+    """One imported file. Its judgments lie in storage as arrays, not in the database."""
+
+    class State(models.TextChoices):
+        READING = "reading"
+        READY = "ready"
+        FAILED = "failed"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="earlier")
+    key = models.CharField(max_length=24, default=random_key, editable=False)
+    name = models.CharField(max_length=255)
+    state = models.CharField(max_length=10, choices=State, default=State.READING)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    skip_unknown = models.BooleanField(
+        default=False, help_text="Leave out judgments of images that the study lacks."
+    )
+    uploads = models.JSONField(default=list, editable=False, help_text="The file, and any catalog.")
+
+    rows_file = models.CharField(max_length=300, blank=True, editable=False)
+    digest = models.CharField(max_length=64, blank=True, editable=False)
+    judgments = models.PositiveIntegerField(default=0, help_text="That count; 0 until it is ready.")
+    left_out = models.PositiveIntegerField(
+        default=0, help_text="Catch trials, weight 0 and, if asked, unknown images."
+    )
+    references = models.PositiveSmallIntegerField(default=0, help_text="The most in one trial.")
+    choose = models.PositiveSmallIntegerField(default=0, help_text="The most in one trial.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "digest"],
+                condition=models.Q(state="ready"),
+                name="one_import_a_file",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def folder(self) -> str:
+        return f"{self.study.folder}/earlier/{self.key}"
+
+    @property
+    def job_group(self) -> str:
+        return f"earlier {self.pk}"
+
+
+def ready_files(study: Study) -> list[JudgmentFile]:
+    """The imported files whose judgments count."""
+    return list(study.earlier.filter(state=JudgmentFile.State.READY))
+
+
+def count_earlier(study: Study) -> int:
+    """How many imported judgments count."""
+    return int(study.earlier.aggregate(total=models.Sum("judgments", default=0))["total"])

@@ -1,0 +1,91 @@
+"""A paragraph for a paper's methods section, from a release's manifest and settings."""
+
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+_CHOSEN_BY = {
+    "random": "drawn at random",
+    "probe": "drawn at random as probes, on which no model was trained",
+    "active": "chosen for their expected information gain",
+    "confirmation": "chosen to confirm the embedding's neighbourhoods",
+    "imported": "imported from earlier data, to which the procedure above need not apply",
+}
+
+
+def methods_paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """It says nothing that the release does not hold, so recruitment and ethics are left out."""
+    counts = manifest["counts"]
+    collected = counts["answers"] > counts["origins"].get("imported", 0)
+    sentences = [
+        f"Similarity judgments of {manifest['model']['stimuli']:,} images were "
+        f"{'collected and ' * collected}analysed with Similis {manifest['software']['similis']}.",
+        *(_procedure(settings, counts) if collected else []),
+        *_data(counts, collected),
+        *_model(manifest["model"]),
+    ]
+    return " ".join(sentences)
+
+
+def _procedure(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
+    choose, catches = settings["choose"], settings["catch_trials"]
+    task = f"ranked the {choose} references that were" if choose > 1 else "chose the one that was"
+    sentences = [
+        f"On each trial, participants saw a query image and {settings['references']} reference "
+        f"images, and {task} most similar to the query.",
+        f"A session had {settings['session_trials']} trials.",
+    ]
+    if catches:
+        second = f", second {settings['catch_second_score']:g}" * (choose > 1)
+        sentences.append(
+            f"In {catches} of them, the catch trials, one reference was the mirrored query: "
+            f"choosing it first scored 1{second} and otherwise 0, and the mean score was the "
+            "session's grade and the weight of its judgments."
+        )
+    reasons = {
+        "catch": "to catch trials",
+        "too_fast": f"faster than {settings['min_rt_ms']:,} ms",
+        "low_grade": f"from sessions graded 0 or under {settings['min_grade']:g}",
+        "ungraded": "from sessions without a grade",
+        "researcher": "from sessions that a researcher set aside",
+    }
+    excluded = [f"{n:,} {reasons.get(why, why)}" for why, n in counts["excluded"].items()]
+    if excluded:
+        sentences.append(f"Of {counts['answers']:,} answers, we left out {_listed(excluded)}.")
+    return sentences
+
+
+def _data(counts: Mapping[str, Any], collected: bool) -> list[str]:
+    kinds = ("sessions", "participants")
+    known = [f"{counts[kind]:,} {kind[: -1 if counts[kind] == 1 else None]}" for kind in kinds]
+    people = [words for words in known if not words.startswith("0 ")]
+    origins = [f"{n:,} were {_CHOSEN_BY[origin]}" for origin, n in counts["origins"].items()]
+    sentences = [
+        f"The data hold {counts['judgments']:,} judgments"
+        f"{f' from {_listed(people)}' if people else ''}.",
+        f"Of their trials, {'; '.join(origins)}." if collected else "All were imported.",
+    ]
+    if counts["simulated"]:
+        sentences.append(f"{counts['simulated']:,} of the judgments are simulated, not people's.")
+    return sentences
+
+
+def _model(model: Mapping[str, Any]) -> list[str]:
+    chosen = ", a number chosen by held-out loss" * model["dimensions_chosen"]
+    features = f"Image features ({model['features']}) shaped the prior."
+    sentences = [
+        f"Following Roads and Love (2021), we fitted an ensemble of {model['members']} variational "
+        f"embeddings in {model['dimensions']} dimensions{chosen}, with similarity exp(-10 d) at "
+        "Euclidean distance d and a ranked form of Luce's choice rule.",
+        features if model["features"] else "No image features were used.",
+    ]
+    if losses := [loss for loss in model["heldout_loss"] if loss is not None]:
+        sentences.append(
+            "Each member held out a different twentieth of the trials, on which their mean "
+            f"cross-entropy was {fmean(losses):.3f} nats a trial."
+        )
+    return sentences
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,120 @@
+import hashlib
+import io
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from similis.features.table import Features
+from similis_cli import results as commands
+from similis_cli.main import app
+from similis_server.rounds.steering import change_study
+from similis_server.studies.features import adopt_features
+from tests.results.calls import STUDY, fetch, fetch_table, import_table, work
+from tests.server.visitors import Visitor
+
+
+def make_release(researcher, **body):
+    response = researcher.post(f"{STUDY}releases/", body)
+    assert response.status_code == 202, response.data
+    work()
+    return zipfile.ZipFile(io.BytesIO(fetch(researcher, f"releases/{response.data['number']}.zip")))
+
+
+@pytest.mark.parametrize("with_features", [False, True])
+def test_its_own_command_reproduces_its_model(
+    study, researcher, earlier, truth, tmp_path, monkeypatch, with_features
+):
+    Visitor(study).complete(catch_ranks=[2])
+    import_table(researcher, earlier)
+    if with_features:
+        names, points = [*truth[0], "unjudged.jpg"], [*truth[1], [0, 0, 0]]
+        adopt_features(study, Features(names, points, "/home/someone/network"))
+    else:
+        change_study(study.pk, {"dimensions": None, "seed": 7})
+
+    make_release(researcher).extractall(tmp_path)
+
+    monkeypatch.chdir(tmp_path)
+    manifest = json.loads((tmp_path / "release.json").read_text())
+    CliRunner().invoke(app, manifest["reproduce"].split()[1:], catch_exceptions=False)
+    assert (tmp_path / "refit.npz").read_bytes() == (tmp_path / "model.npz").read_bytes()
+    assert manifest["model"]["features"] == ("network" if with_features else None)
+    assert manifest["reproduce"] in (tmp_path / "README.md").read_text()
+
+
+def test_it_holds_checked_files_and_true_counts_but_nothing_about_people(study, researcher):
+    visitors = [Visitor(study, participant=f"WORKER{number}") for number in range(7)]
+    for visitor in visitors[:5]:
+        visitor.work(count=1, rt_ms=5000).complete()
+    visitors[5].complete(catch_ranks=[5, 5])
+    visitors[6].complete(rt_ms=10)
+
+    archive = make_release(researcher, note="As submitted")
+
+    content = {name: archive.read(name) for name in archive.namelist()}
+    sums = dict(line.split()[::-1] for line in content.pop("SHA256SUMS").decode().splitlines())
+    assert sums == {name: hashlib.sha256(data).hexdigest() for name, data in content.items()}
+    assert json.loads(content["release.json"])["counts"] == {
+        "answers": 70,
+        "excluded": {"catch": 14, "low_grade": 8, "too_fast": 8},
+        "judgments": 40,
+        "origins": {"probe": 10, "random": 30},
+        "simulated": 0,
+        "sessions": 5,
+        "participants": 5,
+    }
+    methods = content["methods.txt"].decode()
+    assert "The data hold 40 judgments from 5 sessions and 5 participants." in methods
+    assert "8 faster than 1,000 ms" in methods
+    assert researcher.get(f"{STUDY}releases/1/").json()["methods"] == methods.strip()
+
+    training, probes = (pd.read_csv(archive.open(name)) for name in ("judgments.csv", "probes.csv"))
+    assert (set(training["origin"]), set(probes["origin"])) == ({"random"}, {"probe"})
+    exported, released = fetch_table(researcher, "judgments.csv"), pd.concat([training, probes])
+    assert list(released) == list(exported)
+    assert sittings(released) == sittings(exported)
+    assert training["session"].unique().tolist() == ["s1", "s2", "s3", "s4", "s5"]
+    everything = b"".join(content.values())
+    for private in ("WORKER", visitors[0].session.completion_code, study.key):
+        assert private.encode() not in everything
+
+
+def sittings(table):
+    """Each session's rows, whatever it and its participant are called."""
+    rows = table.fillna("").sort_values("position").groupby(["session", "participant"])
+    return sorted(group.iloc[:, 2:].to_numpy().tolist() for _, group in rows)
+
+
+def test_releases_are_numbered_and_never_change(study, researcher, tmp_path):
+    Visitor(study).complete()
+    make_release(researcher)
+    first = fetch(researcher, "releases/1.zip")
+    Visitor(study).complete()
+
+    arguments = ["release", "flowers", "-o", str(tmp_path / "second.zip")]
+    CliRunner().invoke(commands.app, arguments, catch_exceptions=False)
+
+    listed = researcher.get(f"{STUDY}releases/").json()
+    assert [(release["number"], release["judgments"]) for release in listed] == [(1, 8), (2, 16)]
+    assert fetch(researcher, "releases/1.zip") == first
+    assert hashlib.sha256((tmp_path / "second.zip").read_bytes()).hexdigest() == listed[1]["sha256"]
+    for method in (researcher.delete, researcher.put, researcher.patch):
+        assert method(f"{STUDY}releases/1/").status_code == 405
+
+
+def test_one_is_made_at_a_time_and_a_failure_gives_up_its_number(study, researcher):
+    assert researcher.post(f"{STUDY}releases/").json()["code"] == "no_judgments"
+    Visitor(study).complete()
+    researcher.post(f"{STUDY}releases/")
+    assert researcher.post(f"{STUDY}releases/").status_code == 409
+    assert researcher.get(f"{STUDY}releases/1.zip").json()["code"] == "not_ready"
+
+    study.sessions.update(excluded=True)
+    work()
+    assert researcher.get(f"{STUDY}releases/1/").json()["error"] == "No judgment counts at present."
+
+    study.sessions.update(excluded=False)
+    assert researcher.post(f"{STUDY}releases/").json()["number"] == 1
