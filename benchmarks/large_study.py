@@ -1,9 +1,9 @@
 """Build a data directory with a study of the paper's size, for the server's benchmarks.
 
-    python benchmarks/large_study.py DATA_FOLDER TARGET [--times 10]
+    python -m benchmarks.large_study DATA_FOLDER TARGET [--times 10]
 
 The study `large` has 50,000 small generated images, imported like any others, and the simulated
-judgments of `imagenet_50k` (repeated up to 400,000) as finished sessions. It has had no round.
+judgments of `imagenet_50k` (repeated up to 400,000) as finished sessions. Then it has one round.
 """
 
 import argparse
@@ -12,15 +12,19 @@ import io
 import json
 import os
 import resource
+import sqlite3
 import tempfile
 import time
 import uuid
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
+
+from tests.deployment import Deployment, wait_for
 
 JUDGMENTS = 400_000
 ANSWERS_A_SESSION = 46
@@ -47,10 +51,10 @@ def insert(model, rows) -> None:
     }
     defaults.pop("id", None)
     columns = list(defaults | rows[0])
-    names = ", ".join(map(connection.ops.quote_name, columns))
+    names, marks = ", ".join(map(connection.ops.quote_name, columns)), ", %s" * len(columns)
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({', '.join(['%s'] * len(columns))})",
+            f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks[2:]})",
             [[row.get(column, defaults.get(column)) for column in columns] for row in rows],
         )
 
@@ -119,6 +123,21 @@ def build(data: Path, target: Path, times: int = 1) -> None:
     choices = (references[:, None] == table.filter(like="choice_").to_numpy()[..., None]).argmax(2)
     for _ in range(times):
         add_sessions(study, index[np.column_stack([table["query"], references])], choices)
+    run_round(target)
+
+
+def run_round(target: Path) -> None:
+    """One round from nothing, through a real server."""
+    deployment = Deployment(target, SIMILIS_DATA_DIR=str(target))
+    with deployment.serving(), deployment.api() as api:
+        before = api.get("studies/large/").json()["rounds"]
+        api.post("studies/large/rounds/")
+        wait_for(lambda: time.sleep(2) or api.get("studies/large/").json()["rounds"] > before, 3600)
+    # The other benchmarks copy the database's one file, and sign in with a new password.
+    with closing(sqlite3.connect(target / "similis.sqlite3")) as database, database:
+        database.execute("UPDATE auth_user SET password = '!'")
+    with closing(sqlite3.connect(target / "similis.sqlite3")) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 if __name__ == "__main__":

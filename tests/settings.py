@@ -5,13 +5,15 @@ import os
 import shutil
 import tempfile
 
+from tests.deployment import OUTSIDE_SERVICES
+
 # A developer's own deployment must never be reached from a test.
-for name in [name for name in os.environ if name.startswith("SIMILIS_")]:
+for name in [name for name in os.environ if name.startswith(("SIMILIS_", "AWS_"))]:
     del os.environ[name]
 os.environ.pop("REDIS_URL", None)
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ["SIMILIS_DATA_DIR"] = tempfile.mkdtemp(prefix="similis-tests-")
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ.update(OUTSIDE_SERVICES)
 atexit.register(shutil.rmtree, os.environ["SIMILIS_DATA_DIR"], ignore_errors=True)
 
 from similis_server.settings import *  # noqa: E402, F403

@@ -5,7 +5,17 @@ import sys
 import typer
 
 from similis.errors import SimilisError
-from similis_cli import embedding, evaluation, plates, processes, recruit, selection, server, study
+from similis_cli import (
+    embedding,
+    evaluation,
+    plates,
+    processes,
+    recruit,
+    results,
+    selection,
+    server,
+    study,
+)
 from similis_cli.terminal import console
 
 app = typer.Typer(
@@ -14,6 +24,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+study.app.add_typer(results.app)
 app.add_typer(server.app)
 app.add_typer(study.app, name="study")
 app.add_typer(recruit.app, name="recruit")

@@ -5,11 +5,13 @@ import signal
 import sys
 import threading
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from similis_cli.database import start_django
+from similis.errors import SimilisError
+from similis_cli.database import connect, start_django
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -36,6 +38,25 @@ def _stop_with_supervisor() -> None:
 
 
 @app.command()
+def migrate() -> None:
+    """Bring the database up to date. Run it before the other processes start."""
+    connect()
+    from similis_server.jobs.broker import declare_queues
+
+    declare_queues()
+
+
+@app.command()
+def health(role: Annotated[str, typer.Argument(help="compute or sweep")]) -> None:
+    """Succeed if a process of this role has been alive lately."""
+    start_django()
+    from similis_server.jobs import heartbeats
+
+    if role not in heartbeats.alive():
+        raise SimilisError(heartbeats.ROLES.get(role, f"There is no role {role!r}."))
+
+
+@app.command()
 def web(
     host: Host = "127.0.0.1",
     port: Port = 8000,
@@ -46,7 +67,15 @@ def web(
     from granian.constants import Interfaces
     from granian.log import LogLevels
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "similis_server.settings"
+    start_django()
+    from django.conf import settings
+
+    from similis_server.studies.files import RENDITIONS
+
+    # Nine requests in ten are for images. From a local folder they never reach Python.
+    renditions = [] if settings.S3_BUCKET else [Path(settings.MEDIA_ROOT, RENDITIONS)]
+    for folder in renditions:
+        folder.mkdir(parents=True, exist_ok=True)
     Granian(
         "similis_server.wsgi:application",
         address=host,
@@ -55,6 +84,10 @@ def web(
         workers=processes,
         blocking_threads=8,
         websockets=False,
+        backlog=4096,
+        static_path_route=["/i"] * len(renditions),
+        static_path_mount=renditions,
+        static_path_expires=365 * 86_400,
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,

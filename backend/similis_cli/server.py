@@ -1,15 +1,18 @@
 """Commands that run the server and let a researcher into it."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from similis_cli.database import connect
+from similis_cli.database import connect, start_django
 from similis_cli.processes import Host, Port
-from similis_cli.terminal import console
+from similis_cli.terminal import console, progress_bar
 
 app = typer.Typer()
+
+User = Annotated[str, typer.Option(help="A user name.", show_default="the first administrator")]
 
 
 @app.command()
@@ -51,20 +54,47 @@ def demo(port: Port = 8000) -> None:
 
 
 @app.command()
-def token() -> None:
-    """Print a new API token of the first administrator."""
+def token(
+    user: User = "",
+    revoke: Annotated[
+        bool, typer.Option("--revoke", help="End the user's earlier tokens.")
+    ] = False,
+) -> None:
+    """Print a new API token."""
     connect()
     from similis_server import accounts
 
-    typer.echo(accounts.new_token(accounts.administrator()))
+    typer.echo(accounts.new_token(accounts.find_user(user), revoke_others=revoke))
 
 
 @app.command()
-def password() -> None:
-    """Give the first administrator a new password, and print it."""
+def password(user: User = "") -> None:
+    """Make a new password for the dashboard, and print it."""
     connect()
     from similis_server import accounts
 
-    admin = accounts.administrator()
-    console.print(f"New password of {admin.username}:")
-    typer.echo(accounts.new_password(admin))
+    account = accounts.find_user(user)
+    console.print(f"New password of {account.username}:")
+    typer.echo(accounts.new_password(account))
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="The ZIP to write.")]) -> None:
+    """Save the database and every file in one archive. The server may be running."""
+    connect()
+    from similis_server.backups.writing import write_backup
+
+    with progress_bar("Backing up") as progress:
+        write_backup(file, progress)
+    typer.echo(f"Wrote {file}. It holds participants' IDs: keep it private.")
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(help="What `similis backup` wrote.")]) -> None:
+    """Fill a deployment that has no studies from a backup. Stop its server first."""
+    start_django()
+    from similis_server.backups.restoring import restore_backup
+
+    with progress_bar("Restoring") as progress:
+        slugs = restore_backup(file, progress)
+    typer.echo(f"Restored: {', '.join(slugs) or 'no studies'}.")

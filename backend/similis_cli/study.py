@@ -41,9 +41,8 @@ def create(
     """Create a draft similarity study from images."""
     connect()
     from similis.features.reading import read_features
-    from similis.features.table import Features
+    from similis.features.table import DEFAULT_MODEL, Features
     from similis_server.studies.creating import create_study
-    from similis_server.studies.features import DEFAULT_MODEL
 
     source: str | Features = features or DEFAULT_MODEL
     if features and features.lower() == "none":
@@ -162,26 +161,9 @@ def show(slug: Slug) -> None:
     import json
 
     from similis_server.api.studies import StatusSerializer
-    from similis_server.rounds.reporting import status_of
+    from similis_server.reporting import status_of
 
     typer.echo(json.dumps(StatusSerializer(status_of(study)).data, indent=2, ensure_ascii=False))
-
-
-@app.command()
-def export(
-    slug: Slug,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
-    include_all: Annotated[
-        bool, typer.Option("--all", help="Add catch, excluded and ungraded answers.")
-    ] = False,
-) -> None:
-    """Write a study's judgments as CSV."""
-    study = find_study(slug)
-    from similis_server.participation.exporting import judgments_csv
-
-    with output.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(judgments_csv(study, include_all=include_all))
-    typer.echo(f"Wrote {output}.")
 
 
 def find_study(slug: str) -> "Study":

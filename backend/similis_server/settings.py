@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
+from django.conf import global_settings
 
 from similis_server import environment
 
@@ -24,13 +25,19 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 # Similis speaks plain HTTP, so an HTTPS address means that a proxy stands in front.
 _HTTPS = PUBLIC_URL.startswith("https:")
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _HTTPS
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _HTTPS
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _HTTPS else None
+SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+SECURE_HSTS_SECONDS = 365 * 86_400 if _HTTPS else 0
+# HSTS for subdomains, and its preload list, would bind hosts that are not ours to decide for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 PROXIES = environment.whole_number("SIMILIS_PROXIES", default=int(_HTTPS))
 
 INSTALLED_APPS = [
     "similis_frontend",
     "similis_server.jobs",
     "similis_server.studies",
+    "similis_server.earlier",
     "similis_server.plates",
     "similis_server.participation",
     "similis_server.rounds",
@@ -98,6 +105,13 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = DATA_DIR / "files"
+S3_BUCKET = env.str("SIMILIS_S3_BUCKET", default="")
+if S3_BUCKET:
+    # boto3 reads its own variables for credentials, region and endpoint.
+    _S3 = {"bucket_name": S3_BUCKET, "file_overwrite": False, "max_memory_size": 50_000_000}
+    STORAGES = global_settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _S3}
+    }
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000_000
@@ -120,6 +134,7 @@ CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+LEASE_SECONDS = max(1, environment.whole_number("SIMILIS_LEASE_SECONDS", default=30))
 # Long computations have a queue of their own, so that they never hold up short tasks.
 CELERY_TASK_DEFAULT_QUEUE = "short"
 CELERY_TASK_ROUTES = {"compute.*": {"queue": "compute"}}

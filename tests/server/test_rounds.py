@@ -1,9 +1,11 @@
+import errno
 import io
 import json
 from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.core.files.storage import default_storage
 from django.utils import timezone
 
 import similis
@@ -191,3 +193,51 @@ def test_a_study_runs_without_features_that_cannot_be_had(drawn, researcher, tmp
     said = researcher.get("/api/v1/studies/flowers/").data["features"]
     assert said.startswith("Running without. Cannot load the vision model")
     assert model_of(researcher).features is None
+
+
+def test_the_outlook_prices_a_target(fitted, researcher):
+    Visitor(fitted).complete(catch_ranks=[8] * 4)
+
+    outlook = researcher.patch("/api/v1/studies/flowers/", {"target_quality": 0.99}).data["outlook"]
+
+    needed, cost = outlook["judgments"], outlook["cost"]
+    assert needed["low"] <= needed["expected"] <= needed["high"] and needed["expected"] > 0
+    # One of two paid sessions counted, which is taken as two in three.
+    assert cost["sessions"] == pytest.approx(needed["expected"] / (43 * 2 / 3), abs=1)
+    assert cost["dollars"] == pytest.approx(cost["sessions"] * 10 / 60 * 8, abs=0.01)
+
+
+def test_neighbours_come_with_intervals(fitted, researcher, drawn):
+    path = "/api/v1/studies/flowers/neighbours/"
+
+    found = researcher.get(path, {"stimulus": min(drawn[1])}).json()
+
+    assert len({each["name"] for each in found} - {min(drawn[1])}) == 8
+    assert all(0 < each["low"] < each["similarity"] < each["high"] <= 1 for each in found)
+    assert researcher.get(path, {"stimulus": "nothing.jpg"}).status_code == 404
+
+
+def test_old_models_are_pruned(fitted):
+    for _ in range(4):
+        fitted.rounds.update(ended_at=timezone.now() - timedelta(hours=2))
+        Visitor(fitted).complete()
+        request_round(fitted.pk)
+        run_jobs()
+
+    kept = [default_storage.exists(f"{each.folder}/model.npz") for each in fitted.rounds.all()]
+
+    assert kept == [False, True, True, True, True]
+
+
+def test_a_full_disk_is_named_and_the_last_model_stays(fitted, monkeypatch):
+    def full(name, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(default_storage, "save", full)
+    Visitor(fitted).complete()
+    request_round(fitted.pk)
+    Job.objects.update(attempts=4)
+    run_jobs()
+
+    assert fitted.rounds.last().error == "The disk is full. Free some space and try again."
+    assert latest_fit(fitted).number == 1

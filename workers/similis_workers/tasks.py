@@ -17,6 +17,11 @@ JOBS = {
     "compute.combine_round": ("rounds.stages", "combine", "fail"),
     "compute.select_trials": ("rounds.stages", "select_trials", "fail"),
     "compute.publish_round": ("rounds.stages", "publish", "fail"),
+    "compute.draw_screening": ("plates.drawing", "draw_screening", "give_up_screening"),
+    "compute.read_earlier": ("results.importing", "read", "fail"),
+    "compute.network_features": ("results.extracting", "extract", "fail"),
+    "compute.score_networks": ("results.scoring", "advance", "fail"),
+    "compute.build_release": ("results.releasing", "advance", "fail"),
 }
 
 

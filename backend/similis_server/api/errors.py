@@ -1,16 +1,20 @@
 """Every error of the API has one shape: a sentence to show and a code to act on."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
+from django.db import InterfaceError, OperationalError
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from similis_server.refusals import Refusal, TooLarge
+
+logger = logging.getLogger(__name__)
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
@@ -25,6 +29,11 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         error = TooLarge(f"The body is over the limit of {limit:,} bytes.", "too_large")
     if isinstance(error, Refusal):
         return Response({"detail": str(error), "code": error.code}, status=error.status)
+    if isinstance(error, OperationalError | InterfaceError):
+        # The database is down or its disk is full. Pages keep the answer and send it again.
+        logger.error("The database failed: %s", str(error).strip().splitlines()[0])
+        detail = "The server cannot save right now. Please try again in a moment."
+        return Response({"detail": detail, "code": "unavailable"}, status=503)
     response = exception_handler(error, context)
     if response is None:
         return None

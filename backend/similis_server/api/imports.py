@@ -9,11 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from similis.features.table import DEFAULT_MODEL
+from similis_server.api.plates import PlateOptionsSerializer
 from similis_server.api.studies import schema
 from similis_server.api.uploads import UploadView
 from similis_server.imports import requesting
 from similis_server.imports.models import Import
-from similis_server.studies.features import DEFAULT_MODEL, HUB_NAME
+from similis_server.studies.features import HUB_NAME
 from similis_server.studies.models import Study
 
 
@@ -38,6 +40,7 @@ class NewStudySerializer(SourceSerializer):
         max_length=200,
         help_text="A Hugging Face vision model whose features are the prior, or `none`.",
     )
+    plates = PlateOptionsSerializer(required=False, help_text="For a plate study.")
     settings = serializers.DictField(default=dict, help_text="In a form: `settings.NAME`.")
 
 
@@ -67,7 +70,11 @@ class StudyListView(UploadView):
         form.is_valid(raise_exception=True)
         given = form.validated_data
         features = "" if given["features"].lower() == "none" else given["features"]
-        options = {"settings": given["settings"], "features": features}
+        options = {
+            "settings": given["settings"],
+            "features": features,
+            "plates": given.get("plates", {}),
+        }
         started = requesting.request_study(
             cast(User, request.user), given["slug"], given["kind"], given["source"], options
         )

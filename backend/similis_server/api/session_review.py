@@ -8,9 +8,11 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from similis_server.api.plates import PlateAnswerSerializer
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.participation import reviewing
 from similis_server.participation.models import Session
+from similis_server.participation.plate_answers import plate_answers_of
 
 
 class SessionSerializer(serializers.ModelSerializer[Session]):
@@ -45,6 +47,7 @@ class ReviewedAnswerSerializer(serializers.Serializer[Any]):
 
 class SessionDetailSerializer(SessionSerializer):
     answers = ReviewedAnswerSerializer(many=True)
+    plate_answers = PlateAnswerSerializer(many=True)
 
 
 class ExclusionSerializer(serializers.Serializer[Any]):
@@ -75,7 +78,9 @@ class SessionReviewView(ResearcherView):
         """A session with its answers."""
         session = reviewing.get_session(self.study, number)
         answers = ReviewedAnswerSerializer(reviewing.answers_of(session), many=True)
-        return Response({**SessionSerializer(session).data, "answers": answers.data})
+        plates = PlateAnswerSerializer(plate_answers_of(session), many=True)
+        shown = {"answers": answers.data, "plate_answers": plates.data}
+        return Response({**SessionSerializer(session).data, **shown})
 
     @schema({200: SessionDetailSerializer}, request=ExclusionSerializer)
     def patch(self, request: Request, slug: str, number: int) -> Response:

@@ -2,20 +2,16 @@
 
 from typing import Any
 
-from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils.http import content_disposition_header
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from similis_server.api.errors import ErrorSerializer
-from similis_server.participation.exporting import judgments_csv
-from similis_server.refusals import Refusal
+from similis_server.reporting import Status, status_of
 from similis_server.rounds import steering
-from similis_server.rounds.reporting import Status, status_of
 from similis_server.studies.lifecycle import SETTING_NAMES
 from similis_server.studies.models import Study
 
@@ -31,6 +27,34 @@ class ChangeSerializer(SettingsSerializer):
 
     class Meta(SettingsSerializer.Meta):
         fields = [*SETTING_NAMES, "state"]
+
+
+class QualitySerializer(serializers.Serializer[Any]):
+    judgments = serializers.IntegerField()
+    quality = serializers.FloatField()
+    low = serializers.FloatField()
+    high = serializers.FloatField()
+
+
+class NeededSerializer(serializers.Serializer[Any]):
+    expected = serializers.IntegerField()
+    low = serializers.IntegerField()
+    high = serializers.IntegerField()
+
+
+class CostSerializer(serializers.Serializer[Any]):
+    sessions = serializers.IntegerField()
+    minutes = serializers.FloatField()
+    dollars = serializers.FloatField(help_text="At the study's hourly wage, before fees.")
+
+
+class OutlookSerializer(serializers.Serializer[Any]):
+    now = QualitySerializer()
+    target = serializers.FloatField()
+    judgments = NeededSerializer(help_text="Further judgments to the target, with a 90% interval.")
+    cost = CostSerializer()
+    cost_low = CostSerializer()
+    cost_high = CostSerializer()
 
 
 class StatusSerializer(serializers.Serializer[Status]):
@@ -51,6 +75,7 @@ class StatusSerializer(serializers.Serializer[Status]):
     simulated_sessions = serializers.IntegerField(source="counts.simulated_sessions")
     pool = serializers.IntegerField(source="counts.pool", help_text="Trials on offer.")
     rounds = serializers.IntegerField(help_text="Finished.")
+    outlook = OutlookSerializer(allow_null=True)
     worker_faults = serializers.ListField(child=serializers.CharField(), help_text="In words.")
 
 
@@ -93,27 +118,3 @@ class StudyView(ResearcherView):
         state = changes.pop("state", "")
         steering.change_study(study.pk, changes, state)
         return self.get(request, slug)
-
-
-class JudgmentsView(ResearcherView):
-    @schema(
-        {(200, "text/csv"): str},
-        parameters=[
-            OpenApiParameter(
-                "include",
-                enum=["all"],
-                description="Add catch, excluded and ungraded answers, each with its reason.",
-            )
-        ],
-    )
-    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
-        """The judgments that are fit for analysis, streamed."""
-        study, include = self.study, request.query_params.get("include")
-        if include not in (None, "all"):
-            raise Refusal("include: The only choice is all.")
-        name = f"{slug}-{'answers' if include else 'judgments'}.csv"
-        return StreamingHttpResponse(
-            judgments_csv(study, include_all=bool(include)),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": str(content_disposition_header(True, name))},
-        )

@@ -33,7 +33,6 @@ urlpatterns = [
     path("studies/", imports.StudyListView.as_view(), name="api-studies"),
     path("imports/<int:number>/", imports.ImportView.as_view()),
     path("studies/<slug:slug>/", studies.StudyView.as_view(), name="api-study"),
-    path("studies/<slug:slug>/judgments.csv", studies.JudgmentsView.as_view(), name="judgments"),
     path("studies/<slug:slug>/stimuli/", stimuli.StimuliView.as_view(), name="api-stimuli"),
     path("studies/<slug:slug>/charts/", charts.ChartsView.as_view(), name="charts"),
     path("studies/<slug:slug>/review/", session_review.SessionListView.as_view()),

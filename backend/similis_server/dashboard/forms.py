@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from similis_server.plates.options import PLATE_SETTINGS
 from similis_server.studies.lifecycle import SETTING_NAMES
 from similis_server.studies.models import Study
 
@@ -18,6 +19,12 @@ class SettingsForm(forms.ModelForm[Study]):
         super().__init__(*arguments, label_suffix="", **options)
         for name in Study.LOCKED_ONCE_OPEN:
             self.fields[name].disabled = self.instance.state != Study.State.DRAFT
+        if self.instance.kind == Study.Kind.PLATES:
+            self.fields = {name: self.fields[name] for name in PLATE_SETTINGS}
 
     def topics(self) -> dict[str, list[forms.BoundField]]:
-        return {topic: [self[name] for name in names] for topic, names in Study.SETTINGS.items()}
+        return {
+            topic: fields
+            for topic, names in Study.SETTINGS.items()
+            if (fields := [self[name] for name in names if name in self.fields])
+        }

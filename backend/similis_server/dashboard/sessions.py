@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 
 from similis_server.dashboard.access import visible_study
 from similis_server.participation import reviewing
+from similis_server.participation.plate_answers import plate_answers_of
 
 
 @login_required
@@ -24,5 +25,10 @@ def session_list(request: HttpRequest, slug: str) -> HttpResponse:
 def session_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     study = visible_study(request, slug)
     session = get_object_or_404(reviewing.find_sessions(study), pk=number)
-    context = {"study": study, "session": session, "answers": reviewing.answers_of(session)}
+    context = {
+        "study": study,
+        "session": session,
+        "answers": reviewing.answers_of(session),
+        "plate_answers": plate_answers_of(session),
+    }
     return render(request, "dashboard/session.html", context)

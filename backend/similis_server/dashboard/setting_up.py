@@ -8,13 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
+from similis.features.table import DEFAULT_MODEL
 from similis_server.dashboard.access import visible_study
 from similis_server.dashboard.forms import SettingsForm
 from similis_server.imports.models import Import
 from similis_server.jobs import heartbeats
 from similis_server.refusals import Refusal
 from similis_server.rounds.steering import change_study
-from similis_server.studies.features import DEFAULT_MODEL
 from similis_server.studies.files import image_url
 
 _IMAGES_A_PAGE = 96

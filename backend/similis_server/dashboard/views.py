@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from similis_server.dashboard.access import visible_study
 from similis_server.imports.models import Import
 from similis_server.recruiting.budget import spend_of
-from similis_server.rounds.reporting import status_of
+from similis_server.reporting import status_of
 from similis_server.studies.models import Study
 
 _ROUNDS_SHOWN = 6

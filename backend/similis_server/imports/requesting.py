@@ -12,6 +12,7 @@ from django.db import transaction
 
 from similis_server.imports.models import Import
 from similis_server.jobs.running import enqueue
+from similis_server.plates.options import PLATE_DEFAULTS
 from similis_server.refusals import Conflict, Forbidden, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
@@ -24,6 +25,8 @@ def request_study(
     owner: User, slug: str, kind: str, source: Source, options: Mapping[str, Any]
 ) -> Import:
     """Have a worker make a draft study."""
+    if kind == Study.Kind.PLATES:
+        source, options = None, {**options, "settings": PLATE_DEFAULTS | options["settings"]}
     lifecycle.apply_settings(Study(slug=slug), options["settings"])
     if Import.objects.filter(slug=slug, state=Import.State.RUNNING).exists():
         raise Conflict(f"A study named {slug} is being made already.")

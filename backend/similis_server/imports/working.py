@@ -1,7 +1,8 @@
 """The job that carries out an import."""
 
 import time
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -9,9 +10,11 @@ from pathlib import Path
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from similis.errors import SimilisError
 from similis.progress import Progress
 from similis_server.imports.models import Import
 from similis_server.jobs.running import Commit
+from similis_server.plates.drawing import create_plate_study
 from similis_server.studies import creating, files, lifecycle
 from similis_server.studies.importing import ImportReport
 from similis_server.studies.models import Study
@@ -24,7 +27,7 @@ def carry_out(import_id: int) -> Commit:
     request = Import.objects.get(pk=import_id)
     if request.state == Import.State.RUNNING:
         study = request.study or Study(slug=request.slug, key=request.key, kind=request.kind)
-        with _importing(request, study, _progress_of(request)) as report:
+        with _images_of(request) as images, _importing(request, study, images) as report:
             if request.study is None:
                 study.researchers.add(request.owner)
             request.study, request.state, request.added = study, Import.State.FINISHED, report.added
@@ -34,31 +37,36 @@ def carry_out(import_id: int) -> Commit:
 
 
 def fail(reason: str, import_id: int) -> None:
-    """Record why the import failed, naming an upload as its sender knows it."""
-    request = Import.objects.get(pk=import_id)
-    if request.upload:
-        stored = _images_of(request)
-        reason = reason.replace(str(stored), request.source).replace(stored.name, request.source)
+    """Record why the import failed."""
     running = Import.objects.filter(pk=import_id, state=Import.State.RUNNING)
     running.update(state=Import.State.FAILED, error=reason)
-    _drop_upload(request)
+    _drop_upload(Import.objects.get(pk=import_id))
 
 
-def _importing(
-    request: Import, study: Study, progress: Progress
-) -> AbstractContextManager[ImportReport]:
+def _importing(request: Import, study: Study, images: Path) -> AbstractContextManager[ImportReport]:
+    progress = _progress_of(request)
     if request.study:
-        return creating.more_images(study, _images_of(request), progress)
+        return creating.more_images(study, images, progress)
     # A worker that was killed in an earlier attempt has left files here.
-    files.delete_folder(study.folder)
+    files.delete_study_files(study)
     lifecycle.apply_settings(study, request.options["settings"])
-    return creating.similarity_study(
-        study, _images_of(request), request.options["features"], progress
-    )
+    if request.kind == Study.Kind.PLATES:
+        return create_plate_study(study, request.options["plates"], progress)
+    return creating.similarity_study(study, images, request.options["features"], progress)
 
 
-def _images_of(request: Import) -> Path:
-    return Path(default_storage.path(request.upload) if request.upload else request.source)
+@contextmanager
+def _images_of(request: Import) -> Iterator[Path]:
+    if not request.upload:
+        yield Path(request.source)
+        return
+    with files.local_file(request.upload) as path:
+        try:
+            yield path
+        except SimilisError as error:
+            # Its sender knows the ZIP by another name.
+            text = str(error).replace(str(path), request.source).replace(path.name, request.source)
+            raise SimilisError(text) from error
 
 
 def _progress_of(request: Import) -> Progress:

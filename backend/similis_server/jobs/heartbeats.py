@@ -38,8 +38,11 @@ def keep_beating(role: str) -> None:
     threading.Thread(target=forever, daemon=True).start()
 
 
+def alive() -> set[str]:
+    recent = Heartbeat.objects.filter(seen_at__gt=timezone.now() - 4 * INTERVAL)
+    return set(recent.values_list("role", flat=True))
+
+
 def faults() -> list[str]:
     """What is wrong with the workers, in words. Empty if all is well."""
-    recent = Heartbeat.objects.filter(seen_at__gt=timezone.now() - 4 * INTERVAL)
-    alive = set(recent.values_list("role", flat=True))
-    return [fault for role, fault in ROLES.items() if role not in alive]
+    return [ROLES[role] for role in sorted(set(ROLES) - alive())]

@@ -5,6 +5,7 @@ transaction and returns a function that writes the result; that function runs in
 that deletes the job, so of two workers with the same job only the first to finish writes.
 """
 
+import errno
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 
+from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
@@ -22,8 +24,7 @@ from similis_server.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=30)
-RESEND_AFTER = timedelta(seconds=20)
+LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 MAX_ATTEMPTS = 5
 
 Commit = Callable[[], None]
@@ -39,7 +40,7 @@ def enqueue(task: str, group: str, **arguments: int) -> None:
 def resend_lapsed() -> None:
     """Send again each job whose message or worker may have been lost."""
     now = timezone.now()
-    lapsed = Job.objects.filter(leased_until__lte=now, sent_at__lte=now - RESEND_AFTER)
+    lapsed = Job.objects.filter(leased_until__lte=now, sent_at__lte=now - LEASE)
     for job in list(lapsed):
         Job.objects.filter(pk=job.pk).update(sent_at=now)
         broker.send(job.task, job.pk)
@@ -68,7 +69,15 @@ def run(job_id: int, work: Callable[..., Commit], give_up: Callable[..., None]) 
     except Exception as error:
         logger.exception("%s failed, attempt %d of %d", job, job.attempts, MAX_ATTEMPTS)
         if job.attempts == MAX_ATTEMPTS:
-            _finish(job, partial(give_up, f"{type(error).__name__}: {error}", **job.arguments))
+            _finish(job, partial(give_up, _in_words(error), **job.arguments))
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Free some space and try again."
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory."
+    return f"{type(error).__name__}: {error}"
 
 
 def _finish(job: Job, commit: Commit) -> None:

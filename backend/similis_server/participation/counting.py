@@ -7,12 +7,13 @@ from datetime import timedelta
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
+from similis_server.participation.composing import session_length
 from similis_server.participation.models import Session
-from similis_server.participation.quality import count_judgments
+from similis_server.participation.quality import count_judgments, sessions_with_reason
 from similis_server.studies.models import Study
 
-# Roads & Love 2021 planned ten minutes for fifty trials.
-SECONDS_A_TRIAL = 12
+# Roads & Love 2021 planned ten minutes for fifty ranking trials.
+SECONDS_A_TRIAL: dict[str, int] = {Study.Kind.SIMILARITY: 12, Study.Kind.PLATES: 6}
 ACTIVE_WITHIN = timedelta(minutes=2)
 
 
@@ -30,7 +31,7 @@ class Counts:
 
 
 def count(study: Study) -> Counts:
-    """Three queries, none of which reads an answer."""
+    """A few queries, none of which reads an answer."""
     is_open, is_finished = Q(state=Session.State.OPEN), Q(state=Session.State.FINISHED)
     kinds = {
         "active_sessions": is_open & Q(last_seen_at__gt=timezone.now() - ACTIVE_WITHIN),
@@ -47,6 +48,13 @@ def count(study: Study) -> Counts:
     return Counts(judgments=count_judgments(study), pool=study.pool.count(), **sessions)
 
 
+def usable_share(study: Study) -> float:
+    """The share of paid sessions that count, starting from one that does."""
+    finished = sessions_with_reason(study).filter(state=Session.State.FINISHED)
+    sessions = finished.aggregate(paid=Count("pk"), used=Count("pk", filter=Q(reason="")))
+    return float((sessions["used"] + 1) / (sessions["paid"] + 1))
+
+
 def session_minutes(study: Study) -> int:
     """How long participants are told that a session takes."""
-    return math.ceil(study.session_trials * SECONDS_A_TRIAL / 60)
+    return math.ceil(session_length(study) * SECONDS_A_TRIAL[study.kind] / 60)

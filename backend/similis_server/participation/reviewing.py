@@ -53,7 +53,11 @@ def get_session(study: Study, number: int) -> Session:
 def answers_of(session: Session) -> list[ReviewedAnswer]:
     """The session's answers to ranking trials, with the images as they were shown."""
     study = session.study
-    own = answers_with_reason(study).filter(trial__session=session).select_related("trial")
+    own = (
+        answers_with_reason(study)
+        .filter(trial__session=session, trial__plate=None)
+        .select_related("trial")
+    )
     answers = list(own.order_by("trial__position"))
     shown = {index for each in answers for index in (each.trial.query, *each.trial.references)}
     stimuli = {stimulus.index: stimulus for stimulus in study.stimuli.filter(index__in=shown)}

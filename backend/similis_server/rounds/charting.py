@@ -1,8 +1,11 @@
 """Charts of how the embedding is converging."""
 
 from similis_server.charts import Chart, Series
-from similis_server.rounds.models import fits
+from similis_server.rounds.models import Round, fits, latest_fit
 from similis_server.studies.models import Study
+
+_AHEAD = 8
+"""The forecast is drawn up to this many times today's judgments."""
 
 _MEASURES = {
     "probe_loss": (
@@ -24,11 +27,11 @@ _MEASURES = {
 
 
 def round_charts(study: Study) -> list[Chart]:
-    """The three convergence measures of Roads & Love 2021, against judgments."""
+    """The three convergence measures of Roads & Love 2021 against judgments, and the forecast."""
     if study.kind != Study.Kind.SIMILARITY:
         return []
     rounds = list(fits(study).values("judgments", *_MEASURES))
-    return [
+    measured = [
         Chart(
             key=measure.replace("_", "-"),
             title=title,
@@ -41,3 +44,20 @@ def round_charts(study: Study) -> list[Chart]:
         )
         for measure, (title, unit, note) in _MEASURES.items()
     ]
+    return [*measured, _forecast(latest_fit(study))]
+
+
+def _forecast(fit: Round | None) -> Chart:
+    curve = fit.forecast["curve"] if fit and fit.forecast else []
+    near = [point for point in curve if point["judgments"] <= _AHEAD * curve[0]["judgments"]]
+    lines = ([point[line] for point in near] for line in ("quality", "low", "high"))
+    return Chart(
+        key="forecast",
+        title="Forecast",
+        note="The quality that more judgments would bring, with its 90% interval.",
+        kind="line",
+        x_label="Judgments",
+        y_label="Quality",
+        x=[point["judgments"] for point in near],
+        series=[Series("Quality", *lines)],
+    )

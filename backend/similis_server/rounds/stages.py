@@ -19,6 +19,7 @@ from django.utils import timezone
 from similis.embedding import ensemble
 from similis.embedding.convergence import measure_convergence
 from similis.embedding.model import Model
+from similis.forecast.estimate import make_forecast
 from similis.judgments.arrays import Judgments
 from similis.selection.plan import Plan, plan_selection, select_part
 from similis.selection.sizes import Strategy
@@ -29,6 +30,7 @@ from similis_server.participation.models import PooledTrial
 from similis_server.rounds import inputs, scheduling
 from similis_server.rounds.mapping import store_map
 from similis_server.rounds.models import Round, latest_fit
+from similis_server.rounds.pruning import prune_models
 from similis_server.studies import files
 from similis_server.studies.features import load_features
 
@@ -88,7 +90,7 @@ def combine(round_id: int) -> Commit:
     training = _fetch(current, "training", Judgments.load)
     if current.refitted or last is None:
         model = ensemble.combine(_fetch_parts(current, "member", Model.load))
-        fields = _describe(current, model, last)
+        fields = _describe(current, model, training, last)
     else:
         model = files.fetch(last.model_file, Model.load)
         fields = {"model_file": last.model_file}
@@ -125,6 +127,7 @@ def select_trials(round_id: int, part: int) -> Commit:
 def publish(round_id: int) -> Commit:
     """Put the trials in the pool, shuffled so that each session gets a mix, and end the round."""
     current = _round(round_id)
+    prune_models(current.study)
     about = {"study": current.study, "round_number": current.number}
     trials = [
         PooledTrial(query=query, references=references, origin=origin, **about)
@@ -140,7 +143,9 @@ def fail(reason: str, round_id: int, part: int = 0) -> None:
     _end(round_id, Round.State.FAILED, None, reason)
 
 
-def _describe(current: Round, model: Model, last: Round | None) -> dict[str, object]:
+def _describe(
+    current: Round, model: Model, training: Judgments, last: Round | None
+) -> dict[str, object]:
     """Store a new model, and return the round's fields that describe it."""
     probes = _fetch(current, "probes", Judgments.load)
     measures = measure_convergence(model, _model_of(last), probes, seed=current.seed)
@@ -148,6 +153,7 @@ def _describe(current: Round, model: Model, last: Round | None) -> dict[str, obj
     return asdict(measures) | {
         "model_file": files.store(f"{current.folder}/model.npz", model.save),
         "map_file": store_map(current, model, last),
+        "forecast": make_forecast(model, training, cast(Strategy, current.study.strategy)),
         "dimensions": model.dimensions,
         "features": model.features or "",
         "heldout_loss": fmean(losses) if losses else None,

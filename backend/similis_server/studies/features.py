@@ -10,7 +10,6 @@ from similis_server.jobs.running import enqueue
 from similis_server.studies import files
 from similis_server.studies.models import Study
 
-DEFAULT_MODEL = "facebook/dinov2-small"
 HUB_NAME = r"^[\w][\w.-]*(/[\w][\w.-]*)?$"
 """A model's name on the Hugging Face Hub, as opposed to a path that leads elsewhere."""
 

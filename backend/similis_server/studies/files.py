@@ -1,21 +1,29 @@
 """Where a study's files lie in storage, and the addresses of its images."""
 
 import io
-from collections.abc import Callable
-from contextlib import suppress
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeVar, cast
 
+from django.conf import settings
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
+from django.core.files.storage import FileSystemStorage, default_storage
 
 from similis_server.studies.models import Study
 
 T = TypeVar("T")
 
+RENDITIONS = "renditions"
+"""The one folder that is public, under `/i/`, so that a web server can serve it as it is."""
+
 
 def rendition_name(study_key: str, key: str) -> str:
-    return f"studies/{study_key}/renditions/{key[:2]}/{key}.jpg"
+    return f"{RENDITIONS}/{study_key}/{key}.jpg"
 
 
 def original_name(study: Study, key: str, suffix: str) -> str:
@@ -60,6 +68,33 @@ def fetch(name: str, load: Callable[[BinaryIO], T]) -> T:
 
 def fetch_bytes(name: str) -> bytes:
     return fetch(name, lambda file: file.read())
+
+
+@contextmanager
+def local_file(name: str) -> Iterator[Path]:
+    """A stored file's path on this machine, for readers that need one."""
+    if isinstance(default_storage, FileSystemStorage):
+        yield Path(default_storage.path(name))
+        return
+    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        path = Path(folder, PurePosixPath(name).name)
+        with default_storage.open(name) as stored, path.open("wb") as copy:
+            shutil.copyfileobj(stored, copy)
+        yield path
+
+
+def names_under(folder: str) -> Iterator[str]:
+    """The name of every file in a folder of the storage, at any depth."""
+    with suppress(FileNotFoundError):
+        folders, names = default_storage.listdir(folder)
+        yield from (posixpath.join(folder, name) for name in names)
+        for child in folders:
+            yield from names_under(posixpath.join(folder, child))
+
+
+def delete_study_files(study: Study) -> None:
+    delete_folder(study.folder)
+    delete_folder(f"{RENDITIONS}/{study.key}")
 
 
 def delete_folder(folder: str) -> None:

@@ -103,7 +103,7 @@ def _stored_images(
             for name in (name for image in stored for name in _file_names(study, image)):
                 default_storage.delete(name)
         else:
-            files.delete_folder(study.folder)
+            files.delete_study_files(study)
         raise
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from django.db import transaction
 
+from similis.selection.starter import starter_set
 from similis_server.jobs.running import Commit, enqueue
 from similis_server.refusals import Conflict, Refusal
 from similis_server.studies import lifecycle
@@ -29,8 +30,9 @@ def start_with(study_id: int, names: Iterable[str] | None) -> Study:
     study.starter_by_label = names is None
     study.starter = _by_label(study, []) if names is None else _indexes(study, names)
     if len(study.starter) < MIN_STIMULI:
-        counted = f"has {len(study.starter)} {'labels' if names is None else 'in this list'}"
-        raise Refusal(f"A starter set needs at least {MIN_STIMULI} images; the study {counted}.")
+        raise Refusal(
+            f"A starter set needs {MIN_STIMULI} images or more, not {len(study.starter)}."
+        )
     study.save(update_fields=["starter", "starter_by_label"])
     queue_refinement(study)
     return study

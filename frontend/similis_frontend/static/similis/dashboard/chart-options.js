@@ -45,7 +45,7 @@ export function chartOptions(chart, alone = false) {
     xAxis: bars
       ? { ...axis, name: chart.x_label, type: "category", data: chart.x }
       : { ...axis, name: chart.x_label, type: "value", splitLine: { show: false }, splitNumber: 4 },
-    yAxis: { ...axis, name: chart.y_label, type: "value", scale: !bars, splitNumber: 4 },
+    yAxis: { ...axis, name: chart.y_label, type: "value", scale: !bars, splitNumber: 4, boundaryGap: [0, bars ? "5%" : 0] },
     series: chart.series.flatMap((series, index) => {
       const points = (values) => (bars ? values : values.map((value, i) => [chart.x[i], value]));
       const drawn = {
@@ -55,16 +55,28 @@ export function chartOptions(chart, alone = false) {
         showSymbol: chart.x.length < 40,
       };
       const edge = { ...drawn, type: "line", showSymbol: false, tooltip: { show: false } };
-      const edges = bars || !series.low.length ? [] : [series.low, series.high];
-      return [
-        { ...drawn, data: points(series.values) },
-        ...edges.map((values) => ({
-          ...edge,
-          data: points(values),
-          lineStyle: { width: 1, type: "dashed" },
-        })),
-      ];
+      const main = { ...drawn, data: points(series.values) };
+      if (!series.low.length) return [main];
+      if (bars) return [{ ...main, markLine: whiskers(series) }];
+      const dashed = { ...edge, lineStyle: { width: 1, type: "dashed" } };
+      return [main, ...[series.low, series.high].map((ends) => ({ ...dashed, data: points(ends) }))];
     }),
+  };
+}
+
+/**
+ * @param {Series} series
+ * @returns {object} A line through each bar, over its interval.
+ */
+function whiskers({ low, high }) {
+  const cap = { symbol: "rect", symbolSize: [7, 1] };
+  const ends = (i) => [low[i], high[i]].map((y) => ({ coord: [i, y], ...cap }));
+  return {
+    silent: true,
+    precision: 6,
+    label: { show: false },
+    lineStyle: { color: "#1b1c22", type: "solid" },
+    data: low.flatMap((value, i) => (value === null ? [] : [ends(i)])),
   };
 }
 

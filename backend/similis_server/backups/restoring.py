@@ -1,0 +1,98 @@
+"""Fill an empty deployment from a backup."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+from django.core.exceptions import SuspiciousFileOperation
+from django.core.files.base import File
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Model
+
+from similis.errors import SimilisError
+from similis.progress import Progress
+from similis_server.backups import layout
+from similis_server.jobs.models import Job
+from similis_server.rounds.models import Round
+from similis_server.studies.models import Study
+
+Migrations = list[tuple[str, str]]
+
+
+def restore_backup(path: Path, progress: Progress) -> list[str]:
+    """Restore everything and return the studies' slugs. After a failure it can be run again."""
+    if Study._meta.db_table in connection.introspection.table_names() and Study.objects.exists():
+        raise SimilisError(
+            "This deployment has studies, which a restore would replace. Restore into an empty "
+            "one: set SIMILIS_DATA_DIR, and DATABASE_URL if you use it, to new places."
+        )
+    try:
+        with ZipFile(path) as archive:
+            migrations = _migrations_of(archive)
+            _restore_files(archive, progress)
+            _restore_database(archive, migrations)
+    except (BadZipFile, zlib.error, KeyError, SuspiciousFileOperation) as error:
+        raise SimilisError(f"{path} is not a whole backup of Similis: {error}") from error
+    call_command("migrate", verbosity=0, skip_checks=True)
+    _restart_rounds()
+    return list(Study.objects.values_list("slug", flat=True))
+
+
+def _migrations_of(archive: ZipFile) -> Migrations:
+    manifest = json.loads(archive.read(layout.MANIFEST))
+    migrations = [(app, name) for app, name in manifest["migrations"]]
+    known = MigrationExecutor(connection).loader.graph.nodes
+    if manifest["format_version"] > layout.FORMAT_VERSION or not set(migrations) <= set(known):
+        raise SimilisError("This backup was made by a newer Similis. Upgrade to restore it.")
+    return migrations
+
+
+def _restore_files(archive: ZipFile, progress: Progress) -> None:
+    entries = [entry for entry in archive.infolist() if entry.filename.startswith(layout.FILES)]
+    for done, entry in enumerate(entries, 1):
+        name = entry.filename.removeprefix(layout.FILES)
+        # An earlier try may have left part of it.
+        default_storage.delete(name)
+        with archive.open(entry) as content:
+            default_storage.save(name, File(content))
+        progress(done, len(entries))
+
+
+def _restore_database(archive: ZipFile, migrations: Migrations) -> None:
+    # A first start may have built a newer schema, with an administrator of its own.
+    executor = MigrationExecutor(connection)
+    executor.migrate([(app, None) for app in executor.loader.migrated_apps])
+    tables = layout.tables(MigrationExecutor(connection).migrate(migrations).apps)
+    # Foreign keys are checked at the commit, so the tables may come in any order.
+    with transaction.atomic(), connection.cursor() as cursor:
+        for entry, model in tables.items():
+            with archive.open(entry) as lines:
+                _load(model, lines)
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
+            cursor.execute(statement)
+
+
+def _load(model: type[Model], lines: IO[bytes]) -> None:
+    columns = json.loads(next(lines))
+    for field in model._meta.fields:
+        # The model is a throwaway copy, and stored times must stay as they were.
+        vars(field).update(auto_now=False, auto_now_add=False)
+    for line in lines:
+        rows = (dict(zip(columns, row, strict=True)) for row in json.loads(line))
+        model._base_manager.bulk_create(model(**row) for row in rows)
+
+
+@transaction.atomic
+def _restart_rounds() -> None:
+    """A round that was running has lost its working files, so another takes its place."""
+    for running in Round.objects.filter(state=Round.State.RUNNING).select_related("study"):
+        Job.objects.filter(group=running.job_group).delete()
+        forget = running.from_scratch or running.study.forget_model
+        Study.objects.filter(pk=running.study_id).update(round_requested=True, forget_model=forget)
+        running.delete()

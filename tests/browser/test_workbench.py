@@ -1,0 +1,133 @@
+"""A researcher's way from a ZIP to a release, with axe-core on every page."""
+
+import shutil
+import zipfile
+
+import pandas as pd
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from similis_server import accounts
+from similis_server.studies.models import Study
+from tests.server.visitors import Visitor
+from tests.server.workers import run_jobs
+
+
+def assert_accessible(page):
+    found = Axe().run(page).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], page.url
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path()
+
+
+def open_tab(page, name):
+    page.get_by_role("navigation", name="Study").get_by_role("link", name=name).click()
+    expect(page.locator("[aria-current=page]")).to_have_text(name)
+    assert_accessible(page)
+
+
+@pytest.fixture
+def signed_in(page):
+    page.goto("/")
+    assert_accessible(page)
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(accounts.new_password(accounts.administrator()))
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url("/")
+    return page
+
+
+def test_from_an_upload_to_a_downloaded_release(signed_in, drawn, tmp_path):
+    page = signed_in
+    folder = shutil.copytree(drawn[0], tmp_path / "images")
+    (folder / "<b>broken.jpg").write_text("no picture")
+    expect(page.get_by_text("No studies yet")).to_be_visible()
+    page.get_by_role("link", name="New study").click()
+    assert_accessible(page)
+    page.get_by_label("Short name").fill("roses")
+    page.get_by_label("Image features").fill("none")
+    page.get_by_role("button", name="Create the study").click()
+    expect(page.get_by_role("alert")).to_contain_text("Give a ZIP of images")
+    page.get_by_label("ZIP of images").set_input_files(shutil.make_archive(folder, "zip", folder))
+    page.get_by_role("button", name="Create the study").click()
+    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
+    run_jobs()
+    expect(page.get_by_text("20 images imported")).to_be_visible()
+    expect(page.get_by_text("<b>broken.jpg")).to_be_visible()
+    assert_accessible(page)
+
+    page.get_by_role("link", name="Go to the study").click()
+    open_tab(page, "Settings")
+    page.get_by_label("Consent text").fill("I agree.")
+    page.get_by_label("Dimensions").fill("2")
+    page.get_by_role("button", name="Save settings").click()
+    page.get_by_role("button", name="Open to participants").click()
+    expect(page.get_by_label("References", exact=True)).to_be_disabled()
+
+    open_tab(page, "Overview")
+    study = Study.objects.get(consent_text="I agree.", state="open")
+    sessions = [Visitor(study).complete().session for _ in range(3)]
+    expect(page.locator("[data-count=judgments]")).to_have_text("138")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Run a round now").click()
+    run_jobs()
+    expect(page.locator("#no-map")).to_be_hidden()
+    page.locator("#map").click()
+    expect(page.locator("#neighbours li")).to_have_count(8)
+    expect(page.locator("#outlook")).to_contain_text("more judgments")
+    assert_accessible(page)
+
+    grades = page.locator("[data-chart=grades]")
+    png, svg, data = (
+        downloaded(page, grades.get_by_role("button", name=name)) for name in ("PNG", "SVG", "Data")
+    )
+    assert png.read_bytes().startswith(b"\x89PNG") and "Finished sessions" in svg.read_text()
+    assert pd.read_csv(data).Sessions.tolist() == [0] * 8 + [3]
+
+    open_tab(page, "Sessions")
+    page.get_by_role("link", name=str(sessions[0]), exact=True).click()
+    expect(page.locator(".answers li")).to_have_count(50)
+    page.get_by_role("button", name="Exclude").click()
+    expect(page.get_by_role("button", name="Restore")).to_be_visible()
+    assert_accessible(page)
+
+    for tab in ("Images", "Networks", "Screening", "Recruiting", "Data"):
+        open_tab(page, tab)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Make a release").click()
+    run_jobs()
+    release = downloaded(page, page.get_by_role("link", name="Download release"))
+
+    with zipfile.ZipFile(release) as archive:
+        tables = [pd.read_csv(archive.open(name)) for name in ("judgments.csv", "probes.csv")]
+        assert "model.npz" in archive.namelist()
+    assert list(map(len, tables)) == [2 * 43, 2 * 3]
+
+
+def test_the_participants_screens_are_accessible(short_study, person):
+    short_study()
+    person.page.goto("/s/flowers/")
+    for button in ("I agree", "Try a practice question"):
+        expect(person.button(button)).to_be_visible()
+        assert_accessible(person.page)
+        person.button(button).click()
+    person.answer(0, 1)
+    person.button("Start the study").click()
+    for _ in range(3):
+        person.tile(0).click()
+        assert_accessible(person.page)
+        person.answer(1)
+    person.code()
+    assert_accessible(person.page)
+
+
+def test_the_api_docs_load_under_the_content_policy(page, db):
+    page.goto("/api/v1/docs/")
+
+    expect(page.get_by_text("/session/trials/").first).to_be_visible()

@@ -1,0 +1,67 @@
+"""The demo, from a wheel and from a git URL, each installed outside the checkout."""
+
+import re
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.deployment import Deployment, wait_for
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def install(source, folder):
+    """The command of a new environment that has its own Similis and borrows the dependencies."""
+    venv.create(folder, symlinks=True)
+    python = folder / "bin/python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "-q", source)
+    # A folder that a .pth file adds has its own .pth files ignored, the checkout's among them.
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    found = run(python, "-c", "import similis_server; print(similis_server.__file__)", cwd=folder)
+    assert found.startswith(str(packages))
+    return [folder / "bin/similis"]
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder / "dist", CHECKOUT)
+    return next(folder.glob("dist/*.whl"))
+
+
+def git_url(folder):
+    return f"git+{CHECKOUT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_demo_runs(source, tmp_path):
+    deployment = Deployment(tmp_path, install(source(tmp_path), tmp_path / "environment"))
+
+    with deployment.serving("demo") as demo, httpx.Client(base_url=deployment.url) as browser:
+        login = {
+            "username": deployment.printed["User"],
+            "password": deployment.printed["Password"],
+            "csrfmiddlewaretoken": browser.get("/login/").cookies["csrftoken"],
+        }
+        assert browser.post("/login/", data=login).status_code == 302
+        pages = [browser.get(deployment.printed[name]).text for name in ("Take part", "Dashboard")]
+        assets = re.findall(r'"(/static/[^"]+)"', "".join(pages))
+        assert {browser.get(asset).status_code for asset in assets} == {200}
+
+        wait_for(lambda: browser.get("/api/v1/studies/demo/").json()["judgments"])
+        # A new installation compiles its kernels for the first round, which is slow to do twice.
+        if source is wheel:
+            wait_for(lambda: browser.get("/api/v1/studies/demo/map/").is_success)
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait() == 0
+
+    assert not (tmp_path / "data").exists()
