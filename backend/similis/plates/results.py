@@ -8,6 +8,7 @@ Readings have the columns `reader` ("people" or a model's name), `shown` (plate 
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,14 @@ import pandas as pd
 from similis.plates.scoring import Score, score
 from similis.plates.threshold import estimate_threshold
 
-PEOPLE = "people"
 COLUMNS = ("reader", "shown", "mode", "text", "task", "pair", "contrast", "response")
 
 _BAND_EDGES = (0, 3, 5, 8, 12, 20, 30, 40, 50, 60, 80, 100)
-_MEASURES = ["answers", "failed", "unseen", "exact", "low", "high", "ignoring_case", "characters"]
+BANDS = [f"{low} to {high}" for low, high in pairwise(_BAND_EDGES)]
+SHARES = ["exact", "low", "high", "ignoring_case", "characters"]
+"""The columns that run from 0 to 1. `low` and `high` bound `exact`."""
+
+_MEASURES = ["answers", "failed", "unseen", *SHARES]
 _Z = 1.96
 
 # Exact-match percentages: numeric masks and plates, then alphanumeric masks and plates. People's
@@ -34,6 +38,17 @@ _PAPER = {
     "LLaVA-v1.6-7B": (87.7, 3.3, 15.0, 0.0),
 }
 _CONDITIONS = tuple((t, s) for t in ("numeric", "alphanumeric") for s in ("mask", "plate"))
+
+
+def all_tables(readings: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Every table of a report, by name."""
+    return {
+        "comparison": beside_paper(readings),
+        "by_pair": by_pair(readings),
+        "by_contrast": by_contrast(readings),
+        "confusions": confusions(readings),
+        "thresholds": thresholds(readings),
+    }
 
 
 def by_task(readings: pd.DataFrame) -> pd.DataFrame:
@@ -53,8 +68,7 @@ def by_pair(readings: pd.DataFrame) -> pd.DataFrame:
 def by_contrast(readings: pd.DataFrame) -> pd.DataFrame:
     """Accuracy on fixed and adaptive plates by band of contrast."""
     plates = readings[readings["shown"] == "plate"]
-    labels = [f"{low} to {high}" for low, high in pairwise(_BAND_EDGES)]
-    bands = pd.cut(plates["contrast"], [-np.inf, *_BAND_EDGES[1:-1], np.inf], labels=labels)
+    bands = pd.cut(plates["contrast"], [-np.inf, *_BAND_EDGES[1:-1], np.inf], labels=BANDS)
     return _accuracy(plates.assign(contrast=bands), ["contrast"])
 
 
@@ -104,9 +118,11 @@ def thresholds(readings: pd.DataFrame) -> pd.DataFrame:
     adaptive = _scored(readings[readings["mode"] == "adaptive"])
     rows = []
     keys = ["reader", "session", "task"]
-    for key, group in adaptive[~adaptive["failed"]].groupby(keys):
-        found = estimate_threshold(group["contrast"], group["exact"])
-        rows.append([*key, len(group), str(found), *asdict(found).values()])
+    answers = adaptive[~adaptive["failed"]]
+    contrasts, exact = answers["contrast"].to_numpy(), answers["exact"].to_numpy(bool)
+    for key, group in answers.groupby(keys).indices.items():
+        found = estimate_threshold(contrasts[group], exact[group])
+        rows.append([*cast(tuple[str, ...], key), len(group), str(found), *asdict(found).values()])
     columns = [*keys, "answers", "threshold", "estimate", "low", "high"]
     return pd.DataFrame(rows, columns=columns)
 

@@ -11,11 +11,9 @@ from similis.judgments.delimited import read_table
 from similis.plates.folder import METADATA
 from similis.plates.readers.log import read_log
 from similis.plates.readers.running import Question
-from similis.plates.records import RECIPE, plate_from
+from similis.plates.records import CHOICES, RECIPE, plate_from
 from similis.plates.results import COLUMNS
-from similis.plates.strings import STRINGS, Task
-
-_CHOICES = {"shown": ("plate", "mask"), "mode": ("fixed", "adaptive"), "task": tuple(Task)}
+from similis.plates.strings import STRINGS
 
 
 def read_questions(source: Path, count: int | None = None) -> list[Question]:
@@ -53,9 +51,9 @@ def _read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
     table = cells.astype("str").fillna("")
     for column in table.columns:
         text = table[column]
-        if column in _CHOICES:
+        if column in CHOICES:
             table[column] = text.str.lower()
-            _check(path, text, table[column].isin(_CHOICES[column]), " or ".join(_CHOICES[column]))
+            _check(path, text, table[column].isin(CHOICES[column]), " or ".join(CHOICES[column]))
         elif column in ("contrast", "weight"):
             pointed = text if separator == "," else text.str.replace(",", ".")
             table[column] = pd.to_numeric(pointed, errors="coerce").astype(float)

@@ -5,11 +5,13 @@ minus a lapse rate. The threshold is the contrast halfway up. The next contrast 
 answer says most about the threshold alone, whatever the slope and lapse rate.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 LEVELS = tuple(np.geomspace(2, 100, 18).round(1).tolist())
 """The CIEDE2000 contrasts at which plates are drawn ahead."""
@@ -41,7 +43,7 @@ class Threshold:
         return f"{self.estimate:.3g} ({self.low:.3g} to {self.high:.3g})"
 
 
-def estimate_threshold(contrasts: ArrayLike, correct: ArrayLike) -> Threshold:
+def estimate_threshold(contrasts: Iterable[float], correct: Iterable[bool]) -> Threshold:
     """The threshold that answers at these contrasts imply."""
     mass = _posterior(contrasts, correct).sum(axis=(1, 2))
     quantiles = np.interp([0.5, 0.025, 0.975], mass.cumsum() - mass / 2, _LOG_THRESHOLD)
@@ -49,33 +51,37 @@ def estimate_threshold(contrasts: ArrayLike, correct: ArrayLike) -> Threshold:
 
 
 def next_contrast(
-    contrasts: ArrayLike, correct: ArrayLike, available: Sequence[float] = LEVELS
+    contrasts: Iterable[float], correct: Iterable[bool], available: Sequence[float] = LEVELS
 ) -> float:
     """The available contrast with the highest expected information gain, given answers so far."""
     posterior = _posterior(contrasts, correct)
     mass = posterior.sum(axis=(1, 2))
-    right_and_threshold = np.einsum("ctsl,tsl->ct", _chance(np.asarray(available)), posterior)
+    right_and_threshold = np.array(
+        [np.einsum("tsl,tsl->t", _chance(c), posterior) for c in available]
+    )
     possible = mass > 1e-12
     given_threshold = right_and_threshold[:, possible] / mass[possible]
     gain = _entropy(right_and_threshold.sum(axis=1)) - _entropy(given_threshold) @ mass[possible]
     return available[int(gain.argmax())]
 
 
-def _chance(contrasts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The chance of an exact answer, of shape (contrasts, thresholds, slopes, lapse rates)."""
-    above = np.log(contrasts)[:, None] - _LOG_THRESHOLD
-    return np.asarray(
-        _GUESS + (1 - _GUESS - _LAPSE) / (1 + np.exp(-_SLOPE * above[..., None, None]))
-    )
+@lru_cache(maxsize=64)
+def _chance(contrast: float) -> NDArray[np.float64]:
+    """The chance of an exact answer, of shape (thresholds, slopes, lapse rates)."""
+    above = (np.log(contrast) - _LOG_THRESHOLD)[:, None, None]
+    return np.asarray(_GUESS + (1 - _GUESS - _LAPSE) / (1 + np.exp(-_SLOPE * above)))
 
 
-def _posterior(contrasts: ArrayLike, correct: ArrayLike) -> NDArray[np.float64]:
+@lru_cache(maxsize=128)
+def _log_likelihood(contrast: float, right: bool) -> NDArray[np.float64]:
+    return np.log(_chance(contrast) if right else 1 - _chance(contrast))
+
+
+def _posterior(contrasts: Iterable[float], correct: Iterable[bool]) -> NDArray[np.float64]:
     """Of shape (thresholds, slopes, lapse rates), under a prior that is flat on the grid."""
-    levels, level = np.unique(np.asarray(contrasts, dtype=float), return_inverse=True)
-    right = np.bincount(level, np.asarray(correct, dtype=float))
-    wrong = np.bincount(level) - right
-    chance = _chance(levels)
-    log = np.tensordot(right, np.log(chance), 1) + np.tensordot(wrong, np.log1p(-chance), 1)
+    log = np.zeros((len(_LOG_THRESHOLD), len(_SLOPE), len(_LAPSE)))
+    for outcome, times in Counter(zip(contrasts, correct, strict=True)).items():
+        log += times * _log_likelihood(*outcome)
     posterior = np.exp(log - log.max())
     return np.asarray(posterior / posterior.sum())
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from similis_cli.plates import commands, readers
+from similis_cli.plates import commands, readers, study
 
 app = typer.Typer(
     help="Draw Ishihara-style plates, have models read them, and compare with people.",
@@ -10,3 +10,4 @@ app = typer.Typer(
 )
 app.add_typer(commands.app)
 app.add_typer(readers.app)
+app.add_typer(study.app)

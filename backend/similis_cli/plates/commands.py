@@ -7,15 +7,13 @@ import typer
 
 from similis.errors import SimilisError
 from similis.plates.strings import Task
-from similis_cli.plates.readers import PairsOption, SeedOption
+from similis_cli.plates.options import GeometryOption, PairsOption, SeedOption
 from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
 
 app = typer.Typer()
-
-_SHARES = ("exact", "low", "high", "ignoring_case", "characters")
 
 
 @app.command()
@@ -37,9 +35,7 @@ def generate(
         typer.Option(help="Move the pairs to this CIEDE2000 difference. Repeat for several."),
     ] = None,
     masks: Annotated[bool, typer.Option("--masks", help="Also save the plain masks.")] = False,
-    published_geometry: Annotated[
-        bool, typer.Option("--published-geometry", help="Cut wide strings off, as the paper does.")
-    ] = False,
+    published_geometry: GeometryOption = False,
 ) -> None:
     """Draw plates as PNG files, with metadata.csv. Run it again to resume."""
     from similis.plates.colours import parse_pairs
@@ -102,13 +98,7 @@ def report(
     from similis.plates.sources import read_readings
 
     readings = read_readings(files)
-    tables = {
-        "comparison": results.beside_paper(readings),
-        "by_contrast": results.by_contrast(readings),
-        "confusions": results.confusions(readings),
-        "thresholds": results.thresholds(readings),
-        "by_pair": results.by_pair(readings),
-    }
+    tables = results.all_tables(readings)
     _print_table("Measured", results.by_task(readings))
     _print_table("Exact answers (%)", results.comparison_grid(tables["comparison"]))
     _print_table("Thresholds", tables["thresholds"].drop(columns=["estimate", "low", "high"]))
@@ -124,7 +114,9 @@ def report(
 
 
 def _print_table(title: str, table: "pd.DataFrame") -> None:
+    from similis.plates.results import SHARES
+
     if len(table):
-        shares = dict.fromkeys(_SHARES, "{:.1%}".format)
+        shares = dict.fromkeys(SHARES, "{:.1%}".format)
         text = table.to_string(index=False, na_rep="", formatters=shares, float_format="%.1f")
         print(f"{title}\n{text}\n")

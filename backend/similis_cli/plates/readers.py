@@ -10,6 +10,7 @@ import typer
 
 from similis.errors import SimilisError
 from similis.plates.strings import Task
+from similis_cli.plates.options import PairsOption, SeedOption
 from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
@@ -25,11 +26,6 @@ class Kind(StrEnum):
     RESNET = "resnet"
 
 
-SeedOption = Annotated[int, typer.Option(min=0, max=2**63, help="The same seed, the same plates.")]
-PairsOption = Annotated[
-    list[str] | None,
-    typer.Option(help="GROUND/FIGURE colours. Repeat for several.", show_default="the paper's 25"),
-]
 KindOption = Annotated[
     Kind,
     typer.Option(

@@ -17,7 +17,7 @@ _LONGEST_MS = 2**31 - 1
 
 
 class Milliseconds(serializers.FloatField):
-    """Whole milliseconds. Browsers' clocks give fractions, which are no reason to lose an answer."""
+    """Whole milliseconds. A browser's fractions are no reason to lose an answer."""
 
     def to_internal_value(self, data: Any) -> int:
         value = super().to_internal_value(data)
@@ -28,10 +28,14 @@ class Milliseconds(serializers.FloatField):
 
 class TrialSerializer(serializers.Serializer[Any]):
     position = serializers.IntegerField()
-    kind = serializers.CharField()
-    query = serializers.CharField(help_text="An image's address.")
-    references = serializers.ListField(child=serializers.CharField(), help_text="In screen order.")
-    choose = serializers.IntegerField()
+    kind = serializers.CharField(help_text="rank or plate")
+    query = serializers.CharField(required=False, help_text="rank: an image's address.")
+    references = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="rank: in screen order."
+    )
+    choose = serializers.IntegerField(required=False, help_text="rank: how many to choose.")
+    image = serializers.CharField(required=False, help_text="plate: a PNG file's address.")
+    task = serializers.CharField(required=False, help_text="plate: numeric or alphanumeric.")
 
 
 class BatchSerializer(serializers.Serializer[Any]):
@@ -57,7 +61,17 @@ class AnswerSerializer(serializers.Serializer[Any]):
     choices = serializers.ListField(
         child=serializers.IntegerField(),
         max_length=7,
-        help_text="Indexes into the references, from 0, best first.",
+        required=False,
+        help_text="rank: indexes into the references, from 0, best first.",
+    )
+    response = serializers.RegexField(
+        r"^[0-9A-Za-z]{2}$",
+        required=False,
+        allow_blank=True,
+        trim_whitespace=False,
+        max_length=2,
+        error_messages={"invalid": "Give two letters or digits."},
+        help_text='plate: the two characters, or "" for "I can\'t see it".',
     )
     rt_ms = Milliseconds()
     clicks = serializers.ListSerializer[Any](
@@ -88,7 +102,7 @@ class AnswerView(ParticipantView):
         responses={200: StoredSerializer, 201: StoredSerializer, "4XX": ErrorSerializer},
     )
     def put(self, request: Request, position: int) -> Response:
-        """Store an answer durably. The same choices again give 200, other choices 409."""
+        """Store an answer durably. The same again gives 200, a different one 409."""
         form = AnswerSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         created = record_answer(self.session, position, Answer(**form.validated_data))

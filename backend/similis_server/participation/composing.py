@@ -3,32 +3,48 @@
 import numpy as np
 
 from similis.selection.random_trials import random_trials
-from similis_server.participation import pool
+from similis_server.participation import plate_trials, pool
 from similis_server.participation.models import Origin, Trial
+from similis_server.plates.switching import opening_plates
 from similis_server.studies.models import Study
 
 
 def compose(study: Study, rng: np.random.Generator) -> list[Trial]:
-    """A session's trials in order, unsaved: pooled ones, random ones for the rest, and checks."""
-    trials = pool.draw(study, study.ordinary_trials)
-    trials += draw_random(study, study.ordinary_trials - len(trials), Origin.RANDOM, rng)
-    trials += draw_random(study, study.probe_trials, Origin.PROBE, rng)
-    trials = [trials[index] for index in rng.permutation(len(trials))]
+    """A session's trials in order, unsaved: screening plates if any, then the task with checks."""
+    if study.kind == Study.Kind.PLATES:
+        trials, catches = plate_trials.for_session(study, rng)
+    else:
+        trials, catches = _rank_trials(study, rng)
 
     # One catch trial falls in each equal stretch, so that a partial session is graded too.
-    catches = draw_random(study, study.catch_trials, Origin.CATCH, rng)
     for stretch, catch in enumerate(catches):
-        catch.references[rng.integers(study.references)] = catch.query
         start, end = (
             edge * study.session_trials // len(catches) for edge in (stretch, stretch + 1)
         )
         trials.insert(rng.integers(start, end), catch)
 
+    trials = plate_trials.deal(study, Origin.SCREENING, opening_plates(study), rng) + trials
     for position, trial in enumerate(trials):
         trial.position = position
         # A repeated trial gets a new screen order, so that position bias does not repeat with it.
         rng.shuffle(trial.references)
     return trials
+
+
+def session_length(study: Study) -> int:
+    """How many trials a new session has."""
+    return study.session_trials + opening_plates(study)
+
+
+def _rank_trials(study: Study, rng: np.random.Generator) -> tuple[list[Trial], list[Trial]]:
+    """Pooled trials, random ones for the rest and probes, shuffled; and apart, catch trials."""
+    trials = pool.draw(study, study.ordinary_trials)
+    trials += draw_random(study, study.ordinary_trials - len(trials), Origin.RANDOM, rng)
+    trials += draw_random(study, study.probe_trials, Origin.PROBE, rng)
+    catches = draw_random(study, study.catch_trials, Origin.CATCH, rng)
+    for catch in catches:
+        catch.references[rng.integers(study.references)] = catch.query
+    return [trials[index] for index in rng.permutation(len(trials))], catches
 
 
 def draw_random(study: Study, count: int, origin: Origin, rng: np.random.Generator) -> list[Trial]:

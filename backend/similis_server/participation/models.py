@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
+from similis_server.plates.models import DrawnPlate
 from similis_server.studies.models import Consent, Study
 
 
@@ -22,6 +23,9 @@ class Origin(models.TextChoices):
     CONFIRMATION = "confirmation"
     PROBE = "probe"
     CATCH = "catch"
+    FIXED = "fixed"
+    ADAPTIVE = "adaptive"
+    SCREENING = "screening"
 
 
 class Participant(models.Model):
@@ -120,14 +124,24 @@ class PooledTrial(TrialContent):
 
 
 class Trial(TrialContent):
-    """A trial at its place in a session. In a catch trial the query is among the references."""
+    """A trial at its place in a session. In a catch trial the query is among the references.
+
+    A plate trial has no references, and as a catch trial it shows a plain mask. An adaptive one
+    gets its plate when its turn comes.
+    """
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="trials", db_index=False)
     position = models.PositiveSmallIntegerField()
+    plate = models.ForeignKey(DrawnPlate, models.RESTRICT, null=True, blank=True, db_index=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["session", "position"], name="one_trial_a_position")
+        ]
+        indexes = [
+            models.Index(
+                fields=["plate"], condition=models.Q(plate__isnull=False), name="plate_trials"
+            )
         ]
 
     def __str__(self) -> str:
@@ -138,7 +152,10 @@ class Answer(models.Model):
     """What the participant did on a trial. It is written once and never changed."""
 
     trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="answer")
-    choices = models.JSONField(help_text="Positions among the references, best first.")
+    choices = models.JSONField(default=list, help_text="Places among the references, best first.")
+    response = models.CharField(  # noqa: DJ001 - empty text is an answer; null marks a ranking
+        max_length=2, null=True, blank=True, help_text="Read in a plate. Empty text: not seen."
+    )
     rt_ms = models.PositiveIntegerField()
     clicks = models.JSONField(default=list, blank=True)
     viewport = models.JSONField(null=True, blank=True)

@@ -26,7 +26,7 @@ def take_back(session: Session) -> None:
     Of an abandoned session only what came from the pool goes back: one random trial is as good
     as another, and people who only look in would otherwise bury the chosen trials.
     """
-    trials = session.trials.exclude(origin__in=[Origin.CATCH, Origin.PROBE])
+    trials = session.trials.filter(origin__in=[Origin.RANDOM, Origin.ACTIVE, Origin.CONFIRMATION])
     if session.premium:
         trials = trials.filter(answer=None)
     if session.state == Session.State.ABANDONED:

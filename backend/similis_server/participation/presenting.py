@@ -1,12 +1,17 @@
 """Trials as the browser sees them: opaque image addresses, and nothing that marks a catch trial."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import TypedDict
 
 import numpy as np
 
+from similis_server.participation import plate_trials
 from similis_server.participation.composing import draw_random
 from similis_server.participation.models import Origin, Session, Trial
+from similis_server.plates.files import plate_url
+from similis_server.plates.models import DrawnPlate
+from similis_server.plates.switching import opening_plates
 from similis_server.studies.files import image_url
 from similis_server.studies.models import Study
 
@@ -21,25 +26,61 @@ class RankTrial(TypedDict):
     choose: int
 
 
-def unanswered_trials(session: Session) -> list[RankTrial]:
-    """The session's next batch of trials."""
-    trials = session.trials.filter(answer=None).order_by("position")[:BATCH]
-    return _present(session.study, list(trials))
+class PlateTrial(TypedDict):
+    position: int
+    kind: str
+    image: str
+    task: str
 
 
-def practice_trial(study: Study) -> RankTrial:
-    """A random trial for the instructions, the same for everyone. Its answer is not stored."""
-    (trial,) = draw_random(study, 1, Origin.RANDOM, np.random.default_rng(study.seed))
+def unanswered_trials(session: Session) -> list[RankTrial | PlateTrial]:
+    """The session's next batch. It stops before a plate that depends on an answer yet to come."""
+    trials = list(session.trials.filter(answer=None).order_by("position")[:BATCH])
+    if adaptive := [trial for trial in trials if trial.origin == Origin.ADAPTIVE]:
+        plate_trials.choose_plate(session, adaptive[0])
+    ready = takewhile(lambda trial: trial.references or trial.plate_id, trials)
+    return _present(session.study, list(ready))
+
+
+def practice_trial(study: Study) -> dict[str, object]:
+    """A trial for the instructions, the same for everyone. Its answer is not stored."""
+    if study.kind == Study.Kind.PLATES:
+        trial = Trial(references=[], plate=study.plates.get(use=DrawnPlate.Use.PRACTICE))
+    else:
+        (trial,) = draw_random(study, 1, Origin.RANDOM, np.random.default_rng(study.seed))
     trial.position = 0
-    return _present(study, [trial])[0]
+    return {**_present(study, [trial])[0], "opening_plates": opening_plates(study)}
 
 
-def _present(study: Study, trials: Sequence[Trial]) -> list[RankTrial]:
-    shown = {index for trial in trials for index in (trial.query, *trial.references)}
+def sample_trials(study: Study, count: int) -> list[RankTrial | PlateTrial]:
+    """Trials for a researcher's preview, after a screening plate if sessions begin with those."""
+    rng = np.random.default_rng()
+    trials = plate_trials.deal(study, Origin.SCREENING, min(1, opening_plates(study)), rng)
+    if study.kind == Study.Kind.PLATES:
+        trials += plate_trials.deal(study, plate_trials.origin_in(study), count, rng)
+    else:
+        trials += draw_random(study, count, Origin.RANDOM, rng)
+    for position, trial in enumerate(trials):
+        trial.position = position
+    return _present(study, trials[:count])
+
+
+def _present(study: Study, trials: Sequence[Trial]) -> list[RankTrial | PlateTrial]:
+    shown = {i for trial in trials if trial.references for i in (trial.query, *trial.references)}
     rows = study.stimuli.filter(index__in=shown).values_list("index", "key", "mirror_key")
     keys = {index: (key, mirror_key) for index, key, mirror_key in rows}
-    return [
-        RankTrial(
+    plates = study.plates.in_bulk([trial.plate_id for trial in trials if trial.plate_id])
+
+    def present(trial: Trial) -> RankTrial | PlateTrial:
+        if trial.plate_id:
+            plate = plates[trial.plate_id]
+            return PlateTrial(
+                position=trial.position,
+                kind="plate",
+                image=plate_url(study, plate.key),
+                task=plate.task,
+            )
+        return RankTrial(
             position=trial.position,
             kind="rank",
             query=image_url(study, keys[trial.query][0]),
@@ -48,5 +89,5 @@ def _present(study: Study, trials: Sequence[Trial]) -> list[RankTrial]:
             ],
             choose=study.choose,
         )
-        for trial in trials
-    ]
+
+    return [present(trial) for trial in trials]

@@ -9,13 +9,15 @@ from statistics import fmean
 from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
 from django.db.models.functions import Coalesce
 
+from similis.plates.scoring import score
+from similis_server.earlier.models import count_earlier
 from similis_server.participation.models import Answer, Origin, Session, Trial
 from similis_server.studies.models import Study
 
 
 def grade(session: Session) -> float | None:
     """The mean score on the catch trials answered: None before the first, 1 if there are none."""
-    catches = list(session.trials.filter(origin=Origin.CATCH).select_related("answer"))
+    catches = list(session.trials.filter(origin=Origin.CATCH).select_related("answer", "plate"))
     scores = [_catch_score(session.study, trial) for trial in catches if hasattr(trial, "answer")]
     if not catches:
         return 1.0
@@ -23,6 +25,9 @@ def grade(session: Session) -> float | None:
 
 
 def _catch_score(study: Study, trial: Trial) -> float:
+    if trial.plate:
+        # Case is forgiven, since a c alone can hardly be told from a C.
+        return float(score(trial.plate.text, trial.answer.response or "").ignoring_case)
     by_rank = zip(trial.answer.choices, (1.0, study.catch_second_score), strict=False)
     return dict(by_rank).get(trial.references.index(trial.query), 0.0)
 
@@ -49,15 +54,20 @@ def sessions_with_reason(study: Study) -> QuerySet[Session]:
 
 
 def answers_with_reason(study: Study) -> QuerySet[Answer]:
-    """The study's answers, each with the `reason` why it is no judgment, or ""."""
+    """The answers to the study's own task, each with the `reason` why it is no judgment, or ""."""
     faults = _answer_faults(study) | _session_faults(study, "trial__session__")
-    return Answer.objects.filter(trial__session__study=study).annotate(reason=_first_fault(faults))
+    return _on_task().filter(trial__session__study=study).annotate(reason=_first_fault(faults))
+
+
+def _on_task() -> QuerySet[Answer]:
+    return Answer.objects.exclude(trial__origin=Origin.SCREENING)
 
 
 def tally(study: Study, sessions: QuerySet[Session]) -> None:
     """Store each session's `sound_answers`, which lets counts skip the answers themselves."""
     sound = (
-        Answer.objects.filter(trial__session=OuterRef("pk"))
+        _on_task()
+        .filter(trial__session=OuterRef("pk"))
         .filter(*(~fault for fault in _answer_faults(study).values()))
         .values("trial__session")
         .annotate(count=Count("pk"))
@@ -69,4 +79,6 @@ def tally(study: Study, sessions: QuerySet[Session]) -> None:
 def count_judgments(study: Study) -> int:
     """How many answers count: the rows of the default export."""
     counted = sessions_with_reason(study).filter(Q(reason=""))
-    return int(counted.aggregate(total=Sum("sound_answers", default=0))["total"])
+    return int(counted.aggregate(total=Sum("sound_answers", default=0))["total"]) + count_earlier(
+        study
+    )

@@ -110,7 +110,7 @@ def test_a_model_cannot_pass_for_people(read):
 
 def test_someone_elses_file_is_left_alone(read, log):
     log.write_text("my notes")
-    with pytest.raises(SimilisError, match="not a plate reading"):
+    with pytest.raises(SimilisError, match="not a model's plate reading"):
         read()
     assert log.read_text() == "my notes"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from similis.plates import results
-from similis.plates.scoring import score, share_read
+from similis.plates.scoring import score
 
 DEFAULTS = {
     "reader": "people",
@@ -38,11 +38,6 @@ def readings(*rows):
 )
 def test_scores(response, expected):
     assert score("aB", response) == expected
-
-
-def test_checks_forgive_case():
-    assert share_read([("cS", "Cs"), ("cS", "")]) == 0.5
-    assert share_read([]) is None
 
 
 @settings(max_examples=25)

@@ -1,13 +1,14 @@
 """A model's readings on disk: JSON lines, each written as it arrives, raw reply and all."""
 
 import json
+import math
 import threading
 from pathlib import Path
 from typing import Any
 
 from similis.errors import SimilisError
-from similis.plates.records import RECIPE
-from similis.plates.results import PEOPLE
+from similis.plates.records import CHOICES, RECIPE
+from similis.plates.scoring import PEOPLE
 
 Reading = dict[str, Any]
 
@@ -23,10 +24,13 @@ def read_log(path: Path) -> list[Reading]:
             continue
         try:
             reading = json.loads(line)
+            _check(reading)
             latest[_identity(reading)] = reading
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             if number < len(lines) or not line.startswith(b'{"reader"'):
-                raise SimilisError(f"Line {number} of {path} is not a plate reading.") from None
+                raise SimilisError(
+                    f"Line {number} of {path} is not a model's plate reading."
+                ) from None
     return list(latest.values())
 
 
@@ -36,7 +40,7 @@ class ReadingLog:
     def __init__(self, path: Path, reader: str, settings: dict[str, Any]) -> None:
         if path.suffix.lower() != ".jsonl":
             raise SimilisError(f"Readings are JSON lines, so end the name {path} in .jsonl.")
-        if reader.strip().lower() in (PEOPLE, ""):
+        if not _may_name_a_model(reader):
             raise SimilisError(f"A model cannot be named {reader!r}.")
         self._path, self._reader, self._settings = path, reader, settings
         self._lock = threading.Lock()
@@ -46,7 +50,7 @@ class ReadingLog:
             for reading in earlier
             if reading["reader"] == reader and not reading["error"]
         }
-        if any(reading["settings"] != settings for reading in self._answered.values()):
+        if any(reading.get("settings") != settings for reading in self._answered.values()):
             raise SimilisError(
                 f"{path} holds readings by {reader} under other settings. "
                 "Give this run its own --name, or another file."
@@ -75,6 +79,23 @@ class ReadingLog:
                 file.truncate(file.tell() - len(last))
             else:
                 file.write(b"\n")
+
+
+def _check(reading: Reading) -> None:
+    """Raise an error unless `results` can rely on the reading, and take it for a model's."""
+    words = [reading[name] for name in ("reader", "text", "pair", "response", "error")]
+    if not (
+        all(isinstance(word, str) for word in words)
+        and _may_name_a_model(reading["reader"])
+        and len(reading["text"]) == 2
+        and 0 <= reading["contrast"] < math.inf
+        and all(reading[name] in choices for name, choices in CHOICES.items())
+    ):
+        raise ValueError
+
+
+def _may_name_a_model(name: str) -> bool:
+    return name.strip().lower() not in (PEOPLE, "") and name.isprintable() and len(name) <= 200
 
 
 def _identity(reading: Reading) -> tuple[Any, ...]:

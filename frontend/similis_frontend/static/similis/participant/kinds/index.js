@@ -1,5 +1,6 @@
 /** @file The kinds of trial that the page can show, by the `kind` that the server sends. */
 
+import * as plate from "./plate.js";
 import * as rank from "./rank.js";
 
 /**
@@ -23,7 +24,7 @@ import * as rank from "./rank.js";
  */
 
 /** @type {Record<string, Kind>} */
-const KINDS = { rank };
+const KINDS = { plate, rank };
 
 /**
  * @param {Trial} trial

@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { arrange, neighbour, rowCount } from "./rank-grid.js";
 
 /**
- * @typedef {{query: string, references: string[], choose: number}} RankTrial
+ * @typedef {{query: string, references: string[], choose: number, opening_plates?: number}} RankTrial
  */
 
 const MAX_CLICKS = 200;
@@ -22,7 +22,7 @@ export function imageUrls(trial) {
  * @param {RankTrial} trial
  * @returns {Node[]}
  */
-export function instructions({ references, choose }) {
+export function instructions({ references, choose, opening_plates: plates }) {
   const bold = (text) => element("strong", {}, text);
   const step = (...parts) => element("li", {}, ...parts);
   const steps = [
@@ -43,9 +43,13 @@ export function instructions({ references, choose }) {
   });
   const diagram = arrange(element("div", { class: "tile query" }), examples);
   diagram.setAttribute("aria-hidden", "true");
+  const opening =
+    `The first ${plates} questions are different: you type the two characters that you see in ` +
+    "a circle of dots. They are not a test of your eyesight, and do not affect your pay.";
   return [
     element("div", { class: "rank-guide" }, diagram, element("ol", {}, ...steps)),
     element("p", { class: "rank-guide-keys muted small" }, ...keyHelp(references.length)),
+    ...(plates ? [element("p", {}, opening)] : []),
   ];
 }
 

@@ -1,0 +1,31 @@
+"""Turn a similarity study's screening plates on or off."""
+
+from django.db import transaction
+
+from similis_server.jobs.running import enqueue
+from similis_server.plates.models import Screening
+from similis_server.refusals import Refusal
+from similis_server.studies import lifecycle
+from similis_server.studies.models import Study
+
+SCREENING_PLATES = 4
+
+
+@transaction.atomic
+def switch_screening(study: Study, enabled: bool) -> None:
+    """New sessions follow the switch, as soon as a worker has drawn the plates."""
+    if study.kind != Study.Kind.SIMILARITY:
+        raise Refusal("Only a similarity study can begin with screening plates.")
+    lifecycle.locked(study.pk)
+    screening, _ = Screening.objects.get_or_create(study=study)
+    if enabled and not (screening.ready or screening.enabled):
+        enqueue("compute.draw_screening", f"screening {study.pk}", study_id=study.pk)
+    screening.enabled, screening.error = enabled, ""
+    screening.save(update_fields=["enabled", "error"])
+
+
+def opening_plates(study: Study) -> int:
+    """How many screening plates a new session of the study begins with."""
+    return (
+        SCREENING_PLATES * Screening.objects.filter(study=study, enabled=True, ready=True).count()
+    )

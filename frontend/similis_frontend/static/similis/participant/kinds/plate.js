@@ -1,0 +1,105 @@
+/** @file The plate trial: type the two characters in a circle of dots, or say that none shows. */
+
+import { element } from "../dom.js";
+
+/**
+ * @typedef {{image: string, task: "numeric" | "alphanumeric"}} PlateTrial
+ */
+
+const TASKS = {
+  numeric: {
+    question: "Which number do you see?",
+    hint: "Two digits.",
+    keyboard: "numeric",
+    strangers: /[^0-9]/g,
+  },
+  alphanumeric: {
+    question: "Which two characters do you see?",
+    hint: "Letters or digits. Capitals matter.",
+    keyboard: "text",
+    strangers: /[^0-9A-Za-z]/g,
+  },
+};
+
+/**
+ * @param {PlateTrial} trial
+ * @returns {string[]}
+ */
+export function imageUrls(trial) {
+  return [trial.image];
+}
+
+/**
+ * @param {PlateTrial} trial
+ * @returns {Node[]}
+ */
+export function instructions({ task }) {
+  const bold = (text) => element("strong", {}, text);
+  const steps = [
+    ["Each picture shows ", bold("two characters"), ", usually hidden in coloured dots."],
+    ["Type them from left to right, and press ", bold("Next"), "."],
+    ["Some may be very faint. If you cannot even guess, press ", bold("I can’t see it"), "."],
+  ];
+  if (task === "alphanumeric") {
+    const never = ". The letters I, J, O and small L never appear.";
+    steps.splice(2, 0, ["Type ", bold("capital and small letters as you see them"), never]);
+  }
+  return [
+    element("ol", { class: "plate-guide" }, ...steps.map((parts) => element("li", {}, ...parts))),
+    element("p", { class: "muted small" }, "Please turn off any night mode that tints your screen."),
+  ];
+}
+
+/**
+ * @param {PlateTrial} trial
+ * @param {import("./index.js").Controls} controls
+ * @returns {HTMLElement}
+ */
+export function render({ task }, { images: [image], submit }) {
+  const { question, hint, keyboard, strangers } = TASKS[task];
+  const heading = element("h1", { id: "plate-question", tabindex: -1 }, question);
+  const input = element("input", {
+    "aria-labelledby": "plate-question",
+    "aria-describedby": "plate-hint",
+    inputmode: keyboard,
+    enterkeyhint: "next",
+    autocapitalize: "none",
+    autocomplete: "off",
+    autocorrect: "off",
+    spellcheck: "false",
+    dir: "ltr",
+  });
+  const next = element("button", { type: "button", class: "button primary", disabled: "" }, "Next");
+  const unseen = element("button", { type: "button", class: "button" }, "I can’t see it");
+  image.alt = "Two characters to read";
+  image.draggable = false;
+  // A touch screen's keyboard would cover the plate before it has been seen.
+  (matchMedia("(pointer: coarse)").matches ? heading : input).dataset.focus = "";
+
+  // East Asian keyboards type full-width forms, which NFKC makes plain.
+  const typed = () => input.value.normalize("NFKC").replace(strangers, "").slice(0, 2);
+  const tidy = (event) => {
+    // Changing the text in mid-composition makes Android keyboards repeat it.
+    if (!event.isComposing && input.value !== typed()) input.value = typed();
+    next.disabled = typed().length < 2;
+  };
+  input.addEventListener("input", tidy);
+  input.addEventListener("compositionend", tidy);
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing && !next.disabled) next.onclick(event);
+  });
+  next.onclick = (event) => submit({ response: typed() }, event);
+  unseen.onclick = (event) => {
+    // The second click of a double click would land on the next plate's button.
+    if (event.detail < 2) submit({ response: "" }, event);
+  };
+
+  const help = element("p", { id: "plate-hint" }, hint);
+  return element(
+    "div",
+    { class: "plate" },
+    element("div", { class: "plate-prompt" }, heading, help),
+    image,
+    element("div", { class: "plate-answer" }, input, next, unseen),
+  );
+}
