@@ -84,7 +84,9 @@ def test_it_holds_checked_files_and_true_counts_but_nothing_about_people(study, 
 
 def sittings(table):
     """Each session's rows, whatever it and its participant are called."""
-    rows = table.fillna("").sort_values("position").groupby(["session", "participant"])
+    rows = (
+        table.astype(object).fillna("").sort_values("position").groupby(["session", "participant"])
+    )
     return sorted(group.iloc[:, 2:].to_numpy().tolist() for _, group in rows)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.contrib import admin
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -12,10 +11,8 @@ from django.views.decorators.http import require_safe
 
 from similis.evaluation.rows import DISTANCES, MEASURES, TITLES, Row, in_words
 from similis_server.dashboard.access import visible_study
-from similis_server.dashboard.admin import RawRows
-from similis_server.earlier.models import JudgmentFile
 from similis_server.participation.quality import count_judgments
-from similis_server.results.models import Network, Release
+from similis_server.results.models import Release
 from similis_server.results.reporting import DISTANCE_TITLES, standings_of
 from similis_server.rounds.models import latest_fit
 from similis_server.studies.models import Study
@@ -88,21 +85,6 @@ def _tables(rows: list[Row]) -> dict[str, Any]:
 def _state(rows: Iterable[Any], *more: str) -> str:
     """Changes when a list does, so that the page leaves its controls alone in between."""
     return str([[getattr(row, name) for name in ("pk", "state", *more)] for row in rows])
-
-
-@admin.register(JudgmentFile)
-class JudgmentFileRows(RawRows):
-    list_display = ("name", "study", "state", "judgments", "created_at")
-
-
-@admin.register(Network)
-class NetworkRows(RawRows):
-    list_display = ("name", "study", "source", "state")
-
-
-@admin.register(Release)
-class ReleaseRows(RawRows):
-    list_display = ("__str__", "study", "state", "judgments", "created_at")
 
 
 urlpatterns = [

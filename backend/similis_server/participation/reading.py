@@ -14,7 +14,7 @@ from similis_server.studies.models import Study
 _ANSWERS_A_BATCH = 10_000
 _MOST_SESSIONS_A_BATCH = 900
 
-# JSON comes as text, since decoding it cell by cell would take longer than the query.
+# JSON, flags and times come as text: converting them cell by cell takes longer than the query.
 _FIELDS = {
     "session": "trial__session_id",
     "participant": "trial__session__participant_id",
@@ -26,10 +26,10 @@ _FIELDS = {
     "weight": "trial__session__grade",
     "origin": "trial__origin",
     "round": "trial__round_number",
-    "simulated": "trial__session__simulated",
+    "simulated": Cast("trial__session__simulated", TextField()),
     "reason": "reason",
     "consent_version": "trial__session__consent__version",
-    "received_at": "received_at",
+    "received_at": Cast("received_at", TextField()),
     "clicks": Cast("clicks", TextField()),
     "viewport": Cast("viewport", TextField()),
 }

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from django.core.files.storage import default_storage
-
 from similis.errors import SimilisError
 from similis.evaluation.tallies import judged_only
 from similis.features.extraction import extract_features
@@ -16,6 +14,7 @@ from similis_server.jobs.running import Commit, enqueue
 from similis_server.results.models import Network
 from similis_server.results.requesting import delete_after_commit
 from similis_server.results.scoring import request_scores
+from similis_server.results.uploads import reading
 from similis_server.rounds.inputs import all_judgments
 from similis_server.studies import files, lifecycle
 
@@ -26,7 +25,8 @@ def extract(network_id: int) -> Commit:
     """Read the upload, or run the model on the next images."""
     network = Network.objects.select_related("study").get(pk=network_id)
     if network.upload:
-        features = read_features(default_storage.path(network.upload))
+        with reading(network.upload, "The file") as path:
+            features = read_features(path)
         _add_part(network, replace(features, source=network.name))
         network.done = network.total = len(features.stimuli)
     elif network.source == Network.Source.HUB:
@@ -38,7 +38,6 @@ def fail(reason: str, network_id: int) -> None:
     """Record why the network has no features."""
     network = Network.objects.get(pk=network_id)
     if network.upload:
-        reason = reason.replace(default_storage.path(network.upload), "The file")
         delete_after_commit(network.folder)
     Network.objects.filter(pk=network_id).update(
         state=Network.State.FAILED, error=reason, upload=""

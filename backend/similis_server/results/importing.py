@@ -2,12 +2,12 @@
 
 import hashlib
 import unicodedata
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
@@ -20,6 +20,7 @@ from similis_server.earlier.storing import ROW, row_batches, write_rows
 from similis_server.jobs.running import Commit
 from similis_server.participation.reading import answer_columns, stimulus_names
 from similis_server.results.requesting import delete_after_commit
+from similis_server.results.uploads import reading
 from similis_server.rounds.scheduling import request_round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.models import Study
@@ -32,7 +33,9 @@ _IDENTIFYING = ["query", "references", "choices", "rt_ms"]
 def read(file_id: int) -> Commit:
     """Check the file, and store its judgments under the study's indexes."""
     imported = JudgmentFile.objects.select_related("study").get(pk=file_id)
-    table = read_judgments(*map(default_storage.path, imported.uploads))
+    with ExitStack() as stack:
+        named = zip(imported.uploads, (imported.name, "The catalog"), strict=False)
+        table = read_judgments(*(stack.enter_context(reading(*upload)) for upload in named))
     rows = _rows(table, imported)
     content = np.sort(_fingerprints(rows, _IDENTIFYING[:-1]))
     imported.digest = hashlib.sha256(content.tobytes()).hexdigest()
@@ -46,10 +49,8 @@ def read(file_id: int) -> Commit:
 
 
 def fail(reason: str, file_id: int) -> None:
-    """Record why the file was not taken, naming it as its sender knows it."""
+    """Record why the file was not taken."""
     imported = JudgmentFile.objects.get(pk=file_id)
-    for upload, name in zip(imported.uploads, (imported.name, "The catalog"), strict=False):
-        reason = reason.replace(default_storage.path(upload), name)
     imported.state, imported.error, imported.uploads = JudgmentFile.State.FAILED, reason, []
     imported.save()
     delete_after_commit(imported.folder)

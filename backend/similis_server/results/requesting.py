@@ -2,10 +2,8 @@
 
 import re
 from functools import partial
-from pathlib import PurePath
 
 from django.core.files.base import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 
 from similis_server.earlier.models import JudgmentFile
@@ -14,6 +12,7 @@ from similis_server.jobs.running import enqueue
 from similis_server.participation.quality import count_judgments
 from similis_server.refusals import Conflict, Refusal
 from similis_server.results.models import Leaderboard, Network, Release, require_similarity
+from similis_server.results.uploads import keep, name_of
 from similis_server.rounds.scheduling import request_round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import HUB_NAME
@@ -27,9 +26,9 @@ def import_earlier(
 ) -> JudgmentFile:
     """Have a worker read a file of judgments into the study."""
     require_similarity(study, "similarity judgments")
-    imported = JudgmentFile(study=study, name=_name_of(file).name[-255:], skip_unknown=skip_unknown)
+    imported = JudgmentFile(study=study, name=name_of(file).name[-255:], skip_unknown=skip_unknown)
     imported.uploads = [
-        _keep(upload, f"{imported.folder}/upload/{role}")
+        keep(upload, f"{imported.folder}/upload/{role}")
         for role, upload in (("judgments", file), ("names", catalog))
         if upload
     ]
@@ -54,7 +53,7 @@ def add_network(study: Study, name: str, features: File[bytes] | None) -> Networ
     """Have a worker score a Hugging Face model or, under that name, a file of features."""
     require_similarity(study, "similarity judgments")
     if features:
-        name = name or _name_of(features).stem[-200:]
+        name = name or name_of(features).stem[-200:]
     elif not name:
         raise Refusal("Give the name of a Hugging Face model, or a file of features.")
     elif not re.fullmatch(HUB_NAME, name):
@@ -63,7 +62,7 @@ def add_network(study: Study, name: str, features: File[bytes] | None) -> Networ
     source = Network.Source.FILE if features else Network.Source.HUB
     network = Network(study=study, name=name, source=source)
     if features:
-        network.upload = _keep(features, f"{network.folder}/upload/features")
+        network.upload = keep(features, f"{network.folder}/upload/features")
     try:
         with transaction.atomic():
             others = lifecycle.locked(study.pk).networks
@@ -128,16 +127,6 @@ def delete_after_commit(folder: str) -> None:
 def _require_judgments(study: Study) -> None:
     if not count_judgments(study):
         raise Conflict("The study has no judgments yet.", "no_judgments")
-
-
-def _name_of(upload: File[bytes]) -> PurePath:
-    return PurePath(upload.name or "upload")
-
-
-def _keep(upload: File[bytes], stem: str) -> str:
-    """Store an upload under our own name, and under its ending, by which readers know formats."""
-    suffix = _name_of(upload).suffix.lower()
-    return default_storage.save(stem + suffix * bool(re.fullmatch(r"\.\w{1,9}", suffix)), upload)
 
 
 def _discard(row: JudgmentFile | Network) -> None:

@@ -79,10 +79,13 @@ def _collected(columns: dict[str, Any]) -> dict[str, Any]:
     if "reason" in columns:
         graded = zip(columns["reason"], columns["weight"], strict=True)
         columns["weight"] = [0 if reason else grade for reason, grade in graded]
+        # Both databases give UTC, and only PostgreSQL says so.
+        moments = pc.replace_substring(pa.array(columns["received_at"], pa.string()), "+00", "")
+        columns["received_at"] = moments.cast(pa.timestamp("us")).cast(RAW_COLUMNS["received_at"])
     return columns | {
         "session": labels("s", columns["session"]),
         "participant": labels("p", columns["participant"]),
-        "simulated": np.array(columns["simulated"], dtype=np.int8),
+        "simulated": pa.array(columns["simulated"], pa.string()).cast(pa.bool_()).cast(pa.int8()),
     }
 
 

@@ -1,0 +1,33 @@
+"""Keeps a researcher's file until a worker has read it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+
+from django.core.files.base import File
+from django.core.files.storage import default_storage
+
+from similis.errors import SimilisError
+from similis_server.studies import files
+
+
+def name_of(upload: File[bytes]) -> PurePath:
+    """The file's name as its sender gave it."""
+    return PurePath(upload.name or "upload")
+
+
+def keep(upload: File[bytes], stem: str) -> str:
+    """Store an upload under our own name, and under its ending, by which readers know formats."""
+    suffix = name_of(upload).suffix.lower()
+    return default_storage.save(stem + suffix * bool(re.fullmatch(r"\.\w{1,9}", suffix)), upload)
+
+
+@contextmanager
+def reading(stored: str, known_as: str) -> Iterator[Path]:
+    """The path of a kept file. Messages about it use `known_as` in place of that path."""
+    with files.local_file(stored) as path:
+        try:
+            yield path
+        except SimilisError as error:
+            raise SimilisError(str(error).replace(str(path), known_as)) from error
