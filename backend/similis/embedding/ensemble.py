@@ -147,6 +147,7 @@ def fit_member(
         feature_gain=fitted.feature_gain,
         sensitivity_spread=fitted.sensitivity_spread,
         widening=widening,
+        clustering=list(fitted.clustering),
     )
     return Model(
         judgments.stimuli,

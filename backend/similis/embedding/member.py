@@ -20,7 +20,7 @@ from similis.embedding.posterior import TYPICAL_SCALE, Posterior
 from similis.embedding.prior import predictive_scale
 from similis.embedding.program import Program
 from similis.embedding.scoring import predictive_losses
-from similis.embedding.start import cold_start
+from similis.embedding.start import cold_start, reopen
 from similis.embedding.training import train
 from similis.embedding.widening import widening
 from similis.judgments.arrays import Judgments
@@ -61,7 +61,7 @@ def fit_posterior(
     if start is None:
         start = cold_start(blocks, count, dimensions, judged_basis, feature_scale, rng)
     else:
-        start = start.rows(judged)
+        start = start.rows(judged) if feature_scale else reopen(start.rows(judged), blocks, rng)
     least_scale = 0.0 if feature_scale else _detectable_scale(blocks, count)
     program = Program(start, judged_basis, int(blocks.session.max()), least_scale, rng)
 

@@ -1,7 +1,7 @@
 """A fitted ensemble as plain arrays, and its file."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 import numpy as np
@@ -32,10 +32,13 @@ class MemberRecord:
         Learned sd of a coordinate about its prior mean, for each dimension.
     feature_gain
         Learned size of the features' free loadings, relative to `prior_scale`; 0 without features.
-    widening
-        The factor by which linear response widened the variational sd.
     sensitivity_spread
         Learned sd of the sessions' log sensitivities; 0 without sessions.
+    widening
+        The factor by which linear response widened the variational sd.
+    clustering
+        Learned share of each dimension's prior variance that lies between clusters; empty if
+        features took the clusters' place.
     """
 
     fold: int
@@ -46,6 +49,7 @@ class MemberRecord:
     feature_gain: float
     sensitivity_spread: float
     widening: float = 1.0
+    clustering: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)

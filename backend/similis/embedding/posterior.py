@@ -23,6 +23,7 @@ class Posterior:
     prior_scale: Floats
     feature_gain: float = 0.0
     sensitivity_spread: float = 0.0
+    clustering: tuple[float, ...] = ()
 
     def rows(self, rows: NDArray[np.bool_]) -> Self:
         """The same for some of the stimuli."""

@@ -1,6 +1,8 @@
 """The Pyro model and guide of one member. docs/model.md gives their equations."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,12 @@ import pyro.distributions as dist
 import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import block_diag
+from scipy.special import expit, logit
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from similis.embedding.blocks import Blocks
+from similis.embedding.clusters import first_centres, log_cluster_ratio
 from similis.embedding.knobs import K
 from similis.embedding.likelihood import log_likelihood
 from similis.embedding.noise import Noise
@@ -22,7 +27,9 @@ Floats = NDArray[np.float32]
 
 # Standard deviations of the hyperpriors, on a log scale.
 _COMMON_SCALE_SD, _OWN_SCALE_SD, _GAIN_SD, _SPREAD_SD = 0.5, 0.3, 2.0, 1.0
+_FIRST_CLUSTERING, _FIRST_CENTRE_SD = 0.75, 0.2
 _ORIGIN = torch.zeros(1, 1)
+_STANDARD = dist.Normal(_ORIGIN, torch.ones(1, 1)).to_event()  # type: ignore[no-untyped-call]
 
 
 class Program:
@@ -74,6 +81,15 @@ class Program:
                 "sensitivity_log_sd": np.full(sessions, math.log(spread / 2)),
                 "log_spread": [math.log(spread)],
             }
+        if least_scale and K.get("clusters", 1):
+            centres = first_centres(start.mean / start.prior_scale, rng)
+            values |= {
+                "centre": centres,
+                "centre_log_sd": np.full_like(centres, math.log(_FIRST_CENTRE_SD)),
+                "log_odds_between": logit(
+                    np.clip(start.clustering or [_FIRST_CLUSTERING] * centres.shape[1], 0.2, 0.98)
+                ),
+            }
         self._sessions, self._least_scale = sessions, least_scale
         self._typical, self._hyperprecision = _hyperprior(
             len(start.prior_scale), basis is not None, sessions > 1
@@ -102,10 +118,13 @@ class Program:
         sensitivity = torch.zeros(self._sessions)
         if "sensitivity" in p:
             sensitivity = pyro.sample("sensitivity", _normal(_ORIGIN[0], p["log_spread"].exp()))
-            # Otherwise the positions could grow while every sensitivity shrinks.
-            sensitivity = sensitivity - sensitivity.mean()
-        likelihood = _LogLikelihood.apply(position, sensitivity, batch)  # type: ignore[no-untyped-call]
-        pyro.factor("judgments", batches * likelihood + self._log_hyperprior())
+        evidence = batches * _fused(partial(_log_likelihood, batch), position, sensitivity)
+        if "centre" in p:
+            standard = position / scale if self._basis is None else (position - centre) / scale
+            centres = pyro.sample("centre", _STANDARD) * (p["log_odds_between"].sigmoid()).sqrt()
+            log_width = logsigmoid(-p["log_odds_between"]) / 2
+            evidence = evidence + _fused(log_cluster_ratio, standard, centres, log_width)
+        pyro.factor("evidence", evidence + self._log_hyperprior())
 
     def guide(self, batch: Blocks, batches: int) -> None:
         """Diagonal Gaussians. A position follows the loadings as far as its prior outweighs its
@@ -120,6 +139,8 @@ class Program:
         self._sample("position", centre)
         if "sensitivity" in p:
             self._sample("sensitivity", p["sensitivity"])
+        if "centre" in p:
+            self._sample("centre", p["centre"])
 
     @torch.no_grad()
     def posterior(self, judged: NDArray[np.bool_], basis: Floats | None) -> Posterior:
@@ -138,12 +159,12 @@ class Program:
             mean += basis @ a["loading"]
             variance += following**2 * (basis**2 @ np.exp(2 * a["loading_log_sd"]))
         gain, spread = (math.exp(a[k][0]) if k in a else 0.0 for k in ("log_gain", "log_spread"))
-        return Posterior(mean, np.sqrt(variance), scale, gain, spread)
+        clustering = tuple(expit(a.get("log_odds_between", [])).tolist())
+        return Posterior(mean, np.sqrt(variance), scale, gain, spread, clustering)
 
     def sensitivities(self) -> Floats:
         """The fitted factor on distance for each session number, from 0 for unknown."""
-        logs = self.arrays.get("sensitivity", np.zeros(self._sessions, dtype=np.float32))
-        return np.exp(np.append(np.float32(0), logs - logs.sum() / max(len(logs), 1)))
+        return _sensitivities(self.arrays.get("sensitivity", np.zeros(self._sessions, np.float32)))
 
     def _residual_scale(self, featureless: Tensor | None) -> Tensor:
         """A stimulus without features also gets the variance that they would have explained."""
@@ -206,18 +227,30 @@ class _Drawn(dist.Normal):
         return torch.addcmul(self.loc, self.scale, self.noise)
 
 
-class _LogLikelihood(torch.autograd.Function):
-    """The compiled likelihood as a differentiable function of positions and log sensitivities."""
+class _Fused(torch.autograd.Function):
+    """Makes a compiled function differentiable. It gives its value and then all its gradients."""
 
     @staticmethod
-    def forward(context: Any, position: Tensor, log_sensitivity: Tensor, batch: Blocks) -> Tensor:
-        sensitivity = np.ones(1 + len(log_sensitivity), dtype=np.float32)
-        sensitivity[1:] = np.exp(log_sensitivity.detach().numpy())
-        total, forces, slopes = log_likelihood(position.detach().numpy(), sensitivity, batch)
-        context.gradients = torch.from_numpy(forces), torch.from_numpy(slopes[1:])
-        return torch.tensor(total, dtype=torch.float32)
+    def forward(context: Any, function: Any, *tensors: Tensor) -> Tensor:
+        value, *context.gradients = function(*(tensor.detach().numpy() for tensor in tensors))
+        return torch.tensor(value, dtype=torch.float32)
 
     @staticmethod
-    def backward(context: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
-        forces, slopes = context.gradients
-        return upstream * forces, upstream * slopes, None
+    def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *(
+            torch.from_numpy(gradient * upstream.item()) for gradient in context.gradients
+        )
+
+
+_fused: Callable[..., Tensor] = _Fused.apply
+
+
+def _log_likelihood(batch: Blocks, position: Floats, logs: Floats) -> tuple[float, Floats, Floats]:
+    total, forces, slopes = log_likelihood(position, _sensitivities(logs), batch)
+    return total, forces, slopes[1:] - slopes[1:].sum() / max(len(logs), 1)
+
+
+def _sensitivities(logs: Floats) -> Floats:
+    """The factor for each session number, from 0 for unknown. Their geometric mean is held at 1,
+    or the positions could grow while every sensitivity shrinks."""
+    return np.exp(np.append(np.float32(0), logs - logs.sum() / max(len(logs), 1)))

@@ -6,20 +6,20 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.blocks import make_blocks, ranked_references
+from similis.embedding.blocks import make_blocks
 from similis.embedding.likelihood import add_probabilities
 from similis.embedding.model import Model
 from similis.embedding.noise import Noise
-from similis.embedding.pairs import expected_similarity
+from similis.embedding.pairs import Indexes, expected_similarity
 from similis.embedding.quads import to_quads
 from similis.embedding.threads import thread_map
 from similis.errors import SimilisError
-from similis.judgments.arrays import MAX_REFERENCES, Judgments
+from similis.evaluation.triplets import count_right, count_triplets
+from similis.judgments.arrays import Judgments
 
 Floats = NDArray[np.float32]
 
 _TASKS_A_MEMBER = 2
-_TRIALS_A_CHUNK = 100_000
 
 
 class Score(TypedDict):
@@ -84,17 +84,8 @@ def triplet_accuracy(model: Model, judgments: Judgments, seed: int = 0) -> float
 
     An 8-rank-2 trial implies 13 such triplets. Ties count as wrong.
     """
-    right = total = 0
-    for start in range(0, len(judgments), _TRIALS_A_CHUNK):
-        chunk = judgments.subset(slice(start, start + _TRIALS_A_CHUNK))
-        ranked, shapes = ranked_references(chunk)
-        rows, places = np.nonzero(ranked >= 0)
-        similarities = np.full(ranked.shape, np.inf)
-        similarities[rows, places] = expected_similarity(
-            model, chunk.query[rows], ranked[rows, places], seed
-        ).mean(axis=0)
-        for place in range(MAX_REFERENCES - 1):
-            chose = shapes[:, 1] > place
-            right += (similarities[chose, place, None] > similarities[chose, place + 1 :]).sum()
-            total += (shapes[chose, 0] - place - 1).sum()
-    return float(right / total)
+
+    def closeness(first: Indexes, second: Indexes) -> Floats:
+        return np.asarray(expected_similarity(model, first, second, seed).mean(axis=0)[None])
+
+    return float(count_right(judgments, closeness).sum() / count_triplets(judgments).sum())

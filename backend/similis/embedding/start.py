@@ -1,6 +1,7 @@
 """Where a fit begins: from the graph of choices and the features, or from an earlier member."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,11 +56,35 @@ def warm_start(
     mean = np.where(known[:, None], previous.mean[member, rows], np.float32(0))
     sd = np.where(known[:, None], previous.sd[member, rows] / record.widening, scale)
     start = Posterior(
-        mean, sd, scale, record.feature_gain or _DOUBTFUL_GAIN, record.sensitivity_spread
+        mean,
+        sd,
+        scale,
+        record.feature_gain or _DOUBTFUL_GAIN,
+        record.sensitivity_spread,
+        tuple(record.clustering),
     )
     if basis is not None and not known.all():
         mean[~known] = basis[~known] @ regress(start.rows(known), basis[known]).loading
     return start
+
+
+def reopen(start: Posterior, blocks: Blocks, rng: np.random.Generator) -> Posterior:
+    """Give each dimension that went unused a new start, from what the others leave of the graph.
+
+    An unused dimension is a saddle of the bound, which more judgments alone would not move it off.
+    """
+    unused = start.mean.var(axis=0) < 2.5 * (start.sd**2).mean(axis=0)
+    if not unused.any():
+        return start
+    spectral, used = spectral_positions(blocks, *start.mean.shape, rng), start.mean[:, ~unused]
+    spectral -= used @ np.linalg.lstsq(used, spectral)[0]
+    directions = np.linalg.svd(spectral, full_matrices=False).U[:, : unused.sum()]
+    mean, sd, scale = start.mean.copy(), start.sd.copy(), start.prior_scale.copy()
+    mean[:, np.flatnonzero(unused)[: directions.shape[1]]] = (
+        _FIRST_SIZE * len(mean) ** 0.5 * directions
+    )
+    sd[:, unused], scale[unused] = _FIRST_SD, TYPICAL_SCALE
+    return replace(start, mean=mean, sd=sd, prior_scale=scale)
 
 
 def spectral_positions(

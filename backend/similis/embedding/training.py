@@ -74,13 +74,21 @@ def _paces(arrays: dict[str, Floats]) -> dict[str, Floats]:
     for name, array in arrays.items():
         log_sd = arrays.get(f"{name}_log_sd")
         if log_sd is None:
-            pace = 0.1 if name.endswith("_log_sd") else 0.05 if name.startswith("log_") else 0.02
+            pace = (
+                K.get("plo", 0.15)
+                if name == "log_odds_between"
+                else 0.1
+                if name.endswith("_log_sd")
+                else 0.05
+                if name.startswith("log_")
+                else 0.02
+            )
             paces[name] = np.full_like(array, pace)
         elif name == "position":
             # The geometric mean with the prior scale lets a well-measured stimulus still travel.
             paces[name] = K.get("pace", 0.2) * np.exp((log_sd + arrays["log_scale"]) / 2)
         else:
-            paces[name] = 0.5 * np.exp(log_sd)
+            paces[name] = K.get("pace_" + name, 0.5) * np.exp(log_sd)
     return paces
 
 
