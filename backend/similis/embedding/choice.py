@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-BETA = 10.0
+from similis.embedding.kernel import BETA as BETA
 
 FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 """Lets loops vectorise, while a NaN still spreads to where it can be noticed."""

@@ -7,7 +7,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from similis.embedding.choice import FAST_MATH, fast_exp
-from similis.embedding.knobs import K
 
 Floats = NDArray[np.float32]
 
@@ -19,7 +18,7 @@ _MOST_CLUSTERS = 32
 
 def first_centres(points: Floats, rng: np.random.Generator) -> Floats:
     """Some of the points, drawn far apart (Arthur & Vassilvitskii's k-means++ seeding)."""
-    count = min(round(K.get("kc", 1.6) * math.sqrt(len(points))), len(points) // 2, _MOST_CLUSTERS)
+    count = min(round(1.6 * math.sqrt(len(points))), len(points) // 2, _MOST_CLUSTERS)
     points = points[rng.permutation(len(points))[: 32 * count]]
     chosen, nearest = [], np.ones(len(points))
     for _ in range(count):

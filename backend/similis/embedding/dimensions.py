@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from similis.embedding.blocks import make_blocks
 from similis.embedding.folds import FOLDS, assign_folds
-from similis.embedding.knobs import K
 from similis.embedding.member import Fit, fit_posterior
 from similis.embedding.posterior import Posterior
 from similis.embedding.prior import predictive_scale
@@ -50,9 +49,6 @@ def choose_dimensions(
         gain = float(share @ gains)
         error = float(np.linalg.norm(share * (gains - gain)))
         smaller, larger = sorted((other, rung))
-        K.setdefault("log", []).append(
-            f"{ladder[rung]}>{ladder[other]}:{gain:.4f}+-{error:.4f}({_used_dimensions(trial(larger).posterior, judged)})"
-        )
         if _used_dimensions(trial(larger).posterior, judged) > ladder[smaller]:
             return gain > error
         return gain > (-3 if other == smaller else 3) * error
@@ -61,7 +57,7 @@ def choose_dimensions(
     while rung + 1 < len(ladder) and favours(rung + 1, rung):
         rung += 1
     # With few judgments a line may be all that shows, but it is a poor start for finding more.
-    while first >= rung > K.get("low", 1) and favours(rung - 1, rung):
+    while first >= rung > 1 and favours(rung - 1, rung):
         rung -= 1
     return ladder[rung]
 

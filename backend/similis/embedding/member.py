@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from similis.embedding.blocks import Blocks, make_blocks
-from similis.embedding.knobs import K
 from similis.embedding.posterior import TYPICAL_SCALE, Posterior
 from similis.embedding.prior import predictive_scale
 from similis.embedding.program import Program
@@ -74,7 +73,6 @@ def fit_posterior(
 
     steps = train(program, blocks, heldout_loss if len(heldout) >= _ENOUGH_TO_WATCH else None)
     fitted, factor = program.posterior(judged, basis), 1.0
-    K["program"] = program
     if widen:
         factor = widening(fitted.rows(judged), judged_basis, blocks, program.sensitivities(), rng)
         fitted = replace(fitted, sd=np.where(judged[:, None], factor * fitted.sd, fitted.sd))
@@ -97,7 +95,7 @@ def _detectable_scale(blocks: Blocks, count: int) -> float:
     """
     shown, ranked = blocks.shape.T
     information = ranked * (1 - 1 / shown) @ blocks.weight.sum(axis=1) / count
-    return min(TYPICAL_SCALE, K.get("det", 0.24) / math.sqrt(information))
+    return min(TYPICAL_SCALE, 0.24 / math.sqrt(information))
 
 
 @contextmanager

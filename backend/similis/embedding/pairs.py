@@ -1,21 +1,21 @@
-"""What the posterior says about pairs of stimuli."""
+"""What the posterior says about pairs of stimuli. NumPy only."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from similis.embedding.choice import FAST_MATH, similarity
+from similis.embedding.kernel import similarity_at
 from similis.embedding.model import Model
-from similis.embedding.threads import thread_map
 
 Floats = NDArray[np.float32]
 Indexes = NDArray[np.integer[Any]]
 
-_DRAWS = 256
-_PAIRS_A_TASK = 1024
+_DRAWS_FOR_MEANS, _DRAWS_FOR_INTERVALS = 96, 384
+_VALUES_A_CHUNK = 1 << 17
+"""Small enough for the processor's cache."""
 
 
 class PairSummary(NamedTuple):
@@ -31,83 +31,54 @@ class PairSummary(NamedTuple):
 
 def expected_similarity(model: Model, first: Indexes, second: Indexes, seed: int = 0) -> Floats:
     """Each member's posterior mean similarity of the P pairs of indexes: (members, P)."""
-    noise = _shared_noise(model, seed)
-
-    def run(start: int) -> Floats:
-        part = slice(start, start + _PAIRS_A_TASK)
-        means: Floats = _similarity_means(_distance_draws(model, first[part], second[part], noise))
-        return means
-
-    return np.hstack(thread_map(run, range(0, max(len(first), 1), _PAIRS_A_TASK)))
+    chunks = _distance_draws(model, first, second, _DRAWS_FOR_MEANS, seed)
+    return np.hstack([similarity_at(draws).mean(axis=2) for draws in chunks])
 
 
 def summarise_pairs(
     model: Model, first: Indexes, second: Indexes, level: float = 0.9, seed: int = 0
 ) -> PairSummary:
     """Means and central intervals of mass `level` under the equal mixture of the members."""
-    noise = _shared_noise(model, seed)
-
-    def run(start: int) -> Floats:
-        part = slice(start, start + _PAIRS_A_TASK)
-        draws = _distance_draws(model, first[part], second[part], noise)
+    parts = []
+    for draws in _distance_draws(model, first, second, _DRAWS_FOR_INTERVALS, seed):
         pooled = np.sort(np.hstack(list(draws)), axis=1)
         tail = int(pooled.shape[1] * (1 - level) / 2)
-        ends = pooled[:, -1 - tail], pooled[:, tail]
-        far, near = (_similarity_means(np.ascontiguousarray(end[None, :, None]))[0] for end in ends)
-        means = _similarity_means(draws).mean(axis=0), pooled.mean(axis=1)
-        return np.stack([means[0], far, near, means[1], *reversed(ends)])
-
-    return PairSummary(*np.hstack(thread_map(run, range(0, max(len(first), 1), _PAIRS_A_TASK))))
+        parts.append(np.stack([pooled.mean(axis=1), pooled[:, tail], pooled[:, -1 - tail]]))
+    mean, near, far = np.hstack(parts)
+    similarity = expected_similarity(model, first, second, seed).mean(axis=0)
+    return PairSummary(similarity, similarity_at(far), similarity_at(near), mean, near, far)
 
 
-def _shared_noise(model: Model, seed: int) -> Floats:
+def normal_quantiles(count: int) -> NDArray[np.float64]:
+    """The middles of `count` equally likely slices of the standard normal, in rising order."""
+    return np.array([NormalDist().inv_cdf((step + 0.5) / count) for step in range(count)])
+
+
+def _distance_draws(
+    model: Model, first: Indexes, second: Indexes, draws: int, seed: int
+) -> Iterator[Floats]:
+    """Posterior draws of the pairs' distances, in chunks (members, pairs, draws)."""
+    noise = _shared_noise(model.dimensions, draws, seed)
+    powers = np.vstack([np.ones_like(noise[:1]), 2 * noise, noise**2])
+    step = max(_VALUES_A_CHUNK // (model.members * noise.shape[1]), 1)
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    for start in range(0, max(len(low), 1), step):
+        one, other = low[start : start + step], high[start : start + step]
+        gap = model.mean[:, one] - model.mean[:, other]
+        variance = (model.sd[:, one] ** 2 + model.sd[:, other] ** 2) * (one != other)[:, None]
+        # Multiplying out |gap + sd x noise|^2 leaves one matrix product.
+        terms = [(gap**2).sum(axis=2, keepdims=True), gap * np.sqrt(variance), variance]
+        yield np.sqrt(np.abs(np.concatenate(terms, axis=2) @ powers))
+
+
+def _shared_noise(dimensions: int, draws: int, seed: int) -> Floats:
     """(d, draws) normals that all pairs share, so that sampling error hardly reorders them.
 
-    Each axis takes every quantile once, and no two axes are correlated.
+    They come in opposite pairs, spread evenly along each axis, and no two axes are correlated.
     """
-    rng, half = np.random.default_rng(seed), _DRAWS // 2
-    quantiles = [NormalDist().inv_cdf(0.5 + (step + 0.5) / _DRAWS) for step in range(half)]
-    shape = (model.dimensions, half)
-    draws = rng.permuted(np.broadcast_to(quantiles, shape), axis=1) * rng.choice([-1, 1], shape)
-    left, _, right = np.linalg.svd(draws, full_matrices=False)
-    draws = left @ right * np.sqrt(half)
-    return np.hstack([draws, -draws]).astype(np.float32)
-
-
-def _distance_draws(model: Model, first: Indexes, second: Indexes, noise: Floats) -> Floats:
-    """Posterior draws of each pair's distance: (members, P, draws)."""
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    gap = model.mean[:, low] - model.mean[:, high]
-    spread = np.hypot(model.sd[:, low], model.sd[:, high]) * (low != high)[:, None]
-    draws: Floats = _norms(np.ascontiguousarray(gap), np.ascontiguousarray(spread), noise)
-    return draws
-
-
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
-def _norms(gap: Floats, spread: Floats, noise: Floats) -> Floats:
-    members, pairs, dimensions = gap.shape
-    norms = np.zeros((members, pairs, noise.shape[1]), dtype=np.float32)
-    for member in range(members):
-        for pair in range(pairs):
-            row = norms[member, pair]
-            for axis in range(dimensions):
-                centre, scale = gap[member, pair, axis], spread[member, pair, axis]
-                for draw in range(len(row)):
-                    value = centre + scale * noise[axis, draw]
-                    row[draw] += value * value
-            for draw in range(len(row)):
-                row[draw] = np.sqrt(row[draw])
-    return norms
-
-
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
-def _similarity_means(distances: Floats) -> Floats:
-    members, pairs, draws = distances.shape
-    means = np.empty((members, pairs), dtype=np.float32)
-    for member in range(members):
-        for pair in range(pairs):
-            total = np.float32(0)
-            for draw in range(draws):
-                total += similarity(distances[member, pair, draw])
-            means[member, pair] = total / draws
-    return means
+    rng, half = np.random.default_rng(seed), max(draws // 2, 2 * dimensions)
+    sizes = np.broadcast_to(normal_quantiles(2 * half)[half:], (dimensions, half))
+    signed = rng.permuted(sizes, axis=1) * rng.choice([-1, 1], sizes.shape)
+    left, _, right = np.linalg.svd(signed, full_matrices=False)
+    white = left @ right * np.sqrt(half)
+    return np.hstack([white, -white], dtype=np.float32)

@@ -17,7 +17,6 @@ from torch.nn.functional import logsigmoid
 
 from similis.embedding.blocks import Blocks
 from similis.embedding.clusters import first_centres, log_cluster_ratio
-from similis.embedding.knobs import K
 from similis.embedding.likelihood import log_likelihood
 from similis.embedding.noise import Noise
 from similis.embedding.posterior import TYPICAL_SCALE, TYPICAL_SPREAD, Posterior
@@ -81,7 +80,7 @@ class Program:
                 "sensitivity_log_sd": np.full(sessions, math.log(spread / 2)),
                 "log_spread": [math.log(spread)],
             }
-        if least_scale and K.get("clusters", 1):
+        if least_scale:
             centres = first_centres(start.mean / start.prior_scale, rng)
             values |= {
                 "centre": centres,
@@ -190,7 +189,7 @@ class Program:
         if self._least_scale:
             overall = (2 * p["log_scale"]).exp().mean().log() / 2
             shortfall = (math.log(self._least_scale) - overall).relu()
-            penalty = penalty + p["position"].numel() * K.get("fl", 1) * shortfall.square()
+            penalty = penalty + p["position"].numel() * shortfall.square()
         return -penalty
 
     def _sample(self, name: str, loc: Tensor) -> Any:

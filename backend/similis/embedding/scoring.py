@@ -1,6 +1,5 @@
 """How well a model predicts judgments."""
 
-from statistics import NormalDist
 from typing import TypedDict
 
 import numpy as np
@@ -10,7 +9,7 @@ from similis.embedding.blocks import make_blocks
 from similis.embedding.likelihood import add_probabilities
 from similis.embedding.model import Model
 from similis.embedding.noise import Noise
-from similis.embedding.pairs import Indexes, expected_similarity
+from similis.embedding.pairs import Indexes, expected_similarity, normal_quantiles
 from similis.embedding.quads import to_quads
 from similis.embedding.threads import thread_map
 from similis.errors import SimilisError
@@ -61,8 +60,8 @@ def predictive_losses(
     blocks, rows, judged = make_blocks(judgments, np.random.default_rng(seed))
     mean, sd = (np.stack([to_quads(member[judged]) for member in array]) for array in (mean, sd))
 
-    pairs = draws // _TASKS_A_MEMBER // 2
-    quantiles = np.array([NormalDist().inv_cdf((pair + 0.5) / pairs) for pair in range(pairs)])
+    # Each sensitivity serves one pair of opposite draws.
+    quantiles = normal_quantiles(draws // _TASKS_A_MEMBER // 2)
     sensitivities = np.exp(spread * quantiles).astype(np.float32).repeat(2)
 
     def run(task: int) -> NDArray[np.float64]:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from similis.embedding.blocks import Blocks
-from similis.embedding.knobs import K
 from similis.embedding.model import Model
 from similis.embedding.posterior import TYPICAL_SCALE, Posterior
 from similis.embedding.prior import regress, rotation
@@ -33,10 +32,10 @@ def cold_start(
     rng: np.random.Generator,
 ) -> Posterior:
     """Spectral positions, blended with predictive features as far as judgments are scarce."""
-    mean = K.get("init", _FIRST_SIZE) * spectral_positions(blocks, count, dimensions, rng)
+    mean = _FIRST_SIZE * spectral_positions(blocks, count, dimensions, rng)
     sd, scale = (
-        np.full_like(mean, K.get("sd0", _FIRST_SD)),
-        np.full(dimensions, K.get("sc0", TYPICAL_SCALE), np.float32),
+        np.full_like(mean, _FIRST_SD),
+        np.full(dimensions, TYPICAL_SCALE, np.float32),
     )
     if basis is None or not feature_scale:
         return Posterior(mean, sd, scale, feature_gain=_DOUBTFUL_GAIN)

@@ -12,7 +12,6 @@ from pyro.infer import TraceMeanField_ELBO
 
 from similis.embedding.adam import Adam
 from similis.embedding.blocks import Blocks
-from similis.embedding.knobs import K
 from similis.embedding.program import Program
 from similis.errors import SimilisError
 
@@ -56,12 +55,10 @@ def train(program: Program, blocks: Blocks, heldout_loss: Callable[[], float] | 
         steps += _WINDOW
         # Without a held-out loss, a stand-in that always improves leaves the bound to decide.
         losses = np.array([bound, heldout_loss() if heldout_loss else -steps])
-        if (
-            before - losses < (K.get("tol", _TOLERANCE), K.get("htol", 0))
-        ).any() and steps >= K.get("least", 0):
+        if (before - losses < (_TOLERANCE, 0)).any() and steps >= 0:
             break
         before = losses
-    cooling = max(int(K.get("cool", 2 * _WINDOW)), steps // 2)
+    cooling = max(int(2 * _WINDOW), steps // 2)
     for remaining in range(cooling, 0, -1):
         step(remaining / cooling)
     return steps + cooling
@@ -75,7 +72,7 @@ def _paces(arrays: dict[str, Floats]) -> dict[str, Floats]:
         log_sd = arrays.get(f"{name}_log_sd")
         if log_sd is None:
             pace = (
-                K.get("plo", 0.15)
+                0.15
                 if name == "log_odds_between"
                 else 0.1
                 if name.endswith("_log_sd")
@@ -86,9 +83,9 @@ def _paces(arrays: dict[str, Floats]) -> dict[str, Floats]:
             paces[name] = np.full_like(array, pace)
         elif name == "position":
             # The geometric mean with the prior scale lets a well-measured stimulus still travel.
-            paces[name] = K.get("pace", 0.2) * np.exp((log_sd + arrays["log_scale"]) / 2)
+            paces[name] = 0.2 * np.exp((log_sd + arrays["log_scale"]) / 2)
         else:
-            paces[name] = K.get("pace_" + name, 0.5) * np.exp(log_sd)
+            paces[name] = 0.5 * np.exp(log_sd)
     return paces
 
 

@@ -26,7 +26,8 @@ def read_judgments(path: FilePath, catalog: FilePath | None = None) -> pd.DataFr
     Parameters
     ----------
     path
-        A CSV file, plain or gzipped; PsiZ's `obs.hdf5`; or a psiz-datasets folder, ZIP or session.
+        A CSV file, plain or gzipped; Parquet or JSON Lines; PsiZ's `obs.hdf5`; or a
+        psiz-datasets folder, ZIP or session.
     catalog
         PsiZ's `catalog.hdf5` or `stimuli.txt`, if it is not beside `path`.
 
@@ -60,8 +61,21 @@ def _read_table(path: Path, catalog: FilePath | None) -> pd.DataFrame:
     if path.is_dir() or suffix in (".json", ".zip"):
         return read_sequences(path, names)
     if catalog:
-        raise SimilisError("A catalog belongs with PsiZ's files: a CSV file names its own stimuli.")
-    return _read_csv(path)
+        raise SimilisError("A catalog belongs with PsiZ's files: a table names its own stimuli.")
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise SimilisError(f"{path} is a spreadsheet. Save it as 'CSV UTF-8' first.")
+    return _read_typed(path) if suffix in (".parquet", ".jsonl") else _read_csv(path)
+
+
+def _read_typed(path: Path) -> pd.DataFrame:
+    try:
+        if path.suffix.lower() == ".parquet":
+            table = pd.read_parquet(path)
+        else:
+            table = pd.read_json(path, lines=True, dtype=False, convert_dates=False)
+    except ValueError as error:
+        raise SimilisError(f"Cannot read {path}: {error}") from error
+    return table.rename(columns=column_name).set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
 def _read_csv(path: Path) -> pd.DataFrame:

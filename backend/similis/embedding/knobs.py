@@ -1,1 +1,0 @@
-K: dict[str, float] = {}
