@@ -17,7 +17,7 @@ from similis_cli.terminal import console
 
 STIMULI = 60
 SESSIONS = 60
-SECONDS_AN_ANSWER = 0.05
+SECONDS_AN_ANSWER = 0.1
 SETTINGS = {
     "title": "Which flowers look alike?",
     "stop_at_convergence": False,

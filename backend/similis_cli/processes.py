@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -109,6 +110,8 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
         pool = ["--pool=solo"]
     else:
         pool = ["--pool=threads", "--concurrency=4"]
+    # Its advice names an option that this command does not have.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     name = f"--hostname={queue}-{os.getpid()}@%h"
     celery.start(["--quiet", "worker", f"--queues={queue}", name, *pool, *alone])

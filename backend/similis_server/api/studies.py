@@ -1,6 +1,7 @@
 """Researchers' endpoints for a study's settings, state and judgments."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -14,6 +15,8 @@ from similis_server.reporting import Status, status_of
 from similis_server.rounds import steering
 from similis_server.studies.lifecycle import SETTING_NAMES
 from similis_server.studies.models import Study
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class SettingsSerializer(serializers.ModelSerializer[Study]):
@@ -94,7 +97,7 @@ class ResearcherView(APIView):
         return get_object_or_404(studies, slug=self.kwargs["slug"])
 
 
-def schema(responses: dict[Any, Any], **more: Any) -> Any:
+def schema(responses: dict[Any, Any], **more: Any) -> Callable[[Method], Method]:
     """Describe a researcher's endpoint."""
     return extend_schema(
         tags=["researchers"], responses=responses | {"4XX": ErrorSerializer}, **more

@@ -66,8 +66,10 @@ def _restore_files(archive: ZipFile, progress: Progress) -> None:
 
 def _restore_database(archive: ZipFile, migrations: Migrations) -> None:
     # A first start may have built a newer schema, with an administrator of its own.
-    executor = MigrationExecutor(connection)
-    executor.migrate([(app, None) for app in executor.loader.migrated_apps])
+    ours = {*connection.introspection.django_table_names(), "django_migrations"}
+    with connection.schema_editor() as editor:
+        for table in ours & set(connection.introspection.table_names()):
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
     tables = layout.tables(MigrationExecutor(connection).migrate(migrations).apps)
     # Foreign keys are checked at the commit, so the tables may come in any order.
     with transaction.atomic(), connection.cursor() as cursor:

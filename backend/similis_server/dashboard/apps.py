@@ -8,5 +8,5 @@ class DashboardConfig(AppConfig):
 
     def ready(self) -> None:
         # Django finds only an app's own admin.py.
-        for module in ("plates_admin", "recruiting_admin"):
+        for module in ("plates_admin", "recruiting_admin", "results_admin"):
             import_module(f"{self.name}.{module}")

@@ -67,6 +67,5 @@ def _due(study: Study) -> bool:
     if study.state != Study.State.OPEN:
         # The last model of a study takes in every judgment that was paid for.
         return new != 0 and not study.sessions.filter(state=Session.State.OPEN).exists()
-    usual = usual_trials(study)
-    running_dry = last is not None and last.trials > 0 and study.pool.count() < usual / 4
-    return new < 0 or new >= usual or running_dry
+    running_low = last is not None and study.pool.count() < last.trials / 2
+    return new < 0 or new >= usual_trials(study) or running_low

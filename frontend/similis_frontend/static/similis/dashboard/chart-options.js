@@ -31,7 +31,12 @@ export function chartOptions(chart, alone = false) {
   const bars = chart.kind === "bar";
   const listed = chart.series.length > 1;
   const top = alone ? 44 : 8;
-  const axis = { nameLocation: "middle", axisLabel: { hideOverlap: true } };
+  const axis = { nameLocation: "middle", nameGap: 28, axisLabel: { hideOverlap: true } };
+  const crowded = bars && chart.x.join(" ").length > 32;
+  const categories = { interval: chart.x.length > 16 ? "auto" : 0, rotate: crowded ? 35 : 0 };
+  // No correlation or share passes 1, so its axis should not either.
+  const ceiling = ({ max }) => (!bars && max > 0.95 && max <= 1 ? 1 : undefined);
+  const y = { type: "value", scale: !bars, splitNumber: 4, boundaryGap: [0, bars ? "5%" : 0] };
   return {
     animation: false,
     color: COLOURS,
@@ -43,9 +48,9 @@ export function chartOptions(chart, alone = false) {
     // The HTML tooltip would need inline styles, and would read labels as markup.
     tooltip: { trigger: "axis", renderMode: "richText", confine: true, valueFormatter: brief },
     xAxis: bars
-      ? { ...axis, name: chart.x_label, type: "category", data: chart.x }
+      ? { ...axis, name: chart.x_label, type: "category", data: chart.x, axisLabel: categories }
       : { ...axis, name: chart.x_label, type: "value", splitLine: { show: false }, splitNumber: 4 },
-    yAxis: { ...axis, name: chart.y_label, type: "value", scale: !bars, splitNumber: 4, boundaryGap: [0, bars ? "5%" : 0] },
+    yAxis: { ...axis, name: chart.y_label, ...y, max: ceiling },
     series: chart.series.flatMap((series, index) => {
       const points = (values) => (bars ? values : values.map((value, i) => [chart.x[i], value]));
       const drawn = {
