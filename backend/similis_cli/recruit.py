@@ -1,6 +1,5 @@
 """Commands that recruit and pay participants. Each acts at once, with or without the server."""
 
-import getpass
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -153,15 +152,17 @@ def reject(
 
 
 @app.command()
-def write_off(
-    slug: Slug, payment: Annotated[int, typer.Argument(help="Its number, from `status`.")]
+def settle(
+    slug: Slug,
+    payment: Annotated[int, typer.Argument(help="Its number, from `status`.")],
+    paid: Annotated[bool, typer.Option("--paid/--unpaid", help="What the service's site shows.")],
 ) -> None:
-    """State that a bonus in doubt was never paid, so that `bonus` will send it again."""
+    """Say whether a bonus in doubt was paid. If not, `bonus` will send it again."""
     study = find_study(slug)
     from similis_server.recruiting import campaigns
 
-    campaigns.write_off(study, payment)
-    typer.echo(f"Payment {payment} is marked as not paid.")
+    campaigns.settle(study, payment, paid=paid)
+    typer.echo(f"Payment {payment} is marked as {'paid' if paid else 'not paid'}.")
 
 
 @app.command()
@@ -233,7 +234,7 @@ def _order(study: "Study", kind: str, yes: bool, **given: Any) -> None:
     if order.warning:
         console.print(order.warning, style="yellow")
     _ask(f"Spend up to {order.total}?", yes)
-    campaign = confirm(study, order.pk, f"{getpass.getuser()} (command line)").campaign
+    campaign = confirm(study, order.pk, "the command line").campaign
     assert campaign is not None
     _sync(campaign)
 
@@ -273,9 +274,9 @@ def _print_progress(progress: "Progress") -> None:
     campaign = progress.campaign
     wage = f", {campaign.wage} an hour" if campaign.wage else ""
     typer.echo(
-        f"Campaign {campaign.pk} on {campaign.site} is {campaign.state}: {campaign.places:,} places "
-        f"at {campaign.pay}, {progress.offered:,} offered, {progress.taken:,} taken, "
-        f"{progress.approved:,} approved{wage}."
+        f"Campaign {campaign.pk} on {campaign.site} is {campaign.state}: "
+        f"{campaign.places:,} places at {campaign.pay}, {progress.offered:,} offered, "
+        f"{progress.taken:,} taken, {progress.approved:,} approved{wage}."
     )
     for remark in filter(None, [progress.note, progress.warning, campaign.error]):
         typer.echo(f"  {remark}")

@@ -10,6 +10,15 @@ from tests.browser.person import LAPTOP, Person
 
 expect.set_options(timeout=20_000)
 
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--test-third-party-cookie-phaseout",
+    # Pages link to real recruiters, which no test may reach.
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+]
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -19,9 +28,7 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Django takes that loop as a sign of asynchronous code and would refuse queries.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-        yield playwright.chromium.launch(
-            executable_path=executable, args=["--disable-gpu", "--disable-quic"]
-        )
+        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
 
 
 @pytest.fixture

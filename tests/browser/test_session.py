@@ -111,6 +111,15 @@ def test_people_who_share_a_computer_get_their_own_sessions(short_study, person)
     assert list(sessions) == [("p1", 1), ("p2", 0)]
 
 
+def test_a_parameter_that_names_no_one_makes_no_new_person(short_study, person):
+    short_study()
+    person.begin()
+    person.answer(0, 1)
+    person.page.goto("/s/flowers/?utm_source=newsletter")
+    person.is_at("2 of 3")
+    assert Session.objects.count() == 1
+
+
 def test_someone_who_has_taken_part_is_told_so(short_study, person, new_page):
     short_study(session_trials=1)
     person.begin("/s/flowers/?participant=p1")

@@ -4,6 +4,7 @@ import os
 from contextlib import contextmanager
 
 import pytest
+from PIL import Image
 
 from similis_server.recruiting.services import interface
 from tests.recruiting.fake_mturk import FakeMTurk
@@ -44,9 +45,17 @@ def service(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(scope="session")
+def tiny_images(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    for number in range(10):
+        Image.new("RGB", (64, 64), (25 * number, 90, 160)).save(folder / f"{number}.png")
+    return folder
+
+
 @pytest.fixture
-def study(make_study):
-    return make_study(session_trials=2, catch_trials=1, probe_trials=0)
+def study(make_study, tiny_images):
+    return make_study(images=tiny_images, session_trials=2, catch_trials=1, probe_trials=0)
 
 
 @pytest.fixture

@@ -52,6 +52,12 @@ class Lab:
     def bonus(self, amount="0.30", reason="Thank you", **more):
         self.buy("bonus", campaign=self.campaign, amount=amount, reason=reason, **more)
 
+    def settle(self, paid):
+        """Decide the one bonus that is in doubt."""
+        (stuck,) = self.standing["stuck_payments"]
+        response = self.client.post(f"{API}payments/{stuck['id']}/settle/", {"paid": paid})
+        assert response.status_code == 204
+
     def steer(self, state):
         return self.client.patch(f"{API}campaigns/{self.campaign}/", {"state": state})
 

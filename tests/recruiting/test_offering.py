@@ -11,6 +11,7 @@ from django.utils import timezone
 from similis_server.participation.models import PooledTrial
 from similis_server.recruiting import configuration, models
 from similis_server.recruiting.models import Batch, Campaign
+from similis_server.recruiting.services.mturk import _client
 from similis_server.rounds.steering import change_study
 from similis_server.rounds.stopping import stop_if_done
 from tests.deployment import free_port
@@ -261,11 +262,12 @@ def test_the_sandbox_is_the_default_and_a_rehearsal_stays_one(lab, service, monk
 
 @only("mturk")
 def test_without_boto3s_client_mturk_says_why_and_the_rest_works(lab, prolific, monkeypatch):
-    def missing(session, name, **options):
+    def missing(session, name, *arguments, **options):
         raise UnknownServiceError(service_name=name, known_service_names="s3")
 
     lab.recruit(1)
     monkeypatch.setattr(boto3.Session, "client", missing)
+    _client.cache_clear()
     lab.work("A1")
     lab.sync()
     assert "has no MTurk client" in lab.progress["error"]

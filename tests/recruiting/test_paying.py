@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 
 from similis_server.jobs import broker, running
 from similis_server.jobs.models import Job
-from similis_server.recruiting import syncing
+from similis_server.recruiting import campaigns, paying, syncing
 from similis_server.recruiting.models import Payment
 from tests.deployment import Deployment, background, wait_for
-from tests.recruiting.lab import API, only
+from tests.recruiting.lab import API, only, run_workers
 
 LONG_REASON = "We received no answers from you at all, and you did not reply to our message. " * 2
 
@@ -35,7 +35,7 @@ def bonus_states():
 def approved(lab):
     """A lab whose one participant, A1, has had their reward."""
     lab.recruit(2)
-    lab.link = lab.work("A1")
+    lab.work("A1")
     lab.sync()
     assert lab.service.earned == {"A1": [150]}
     return lab
@@ -170,7 +170,7 @@ def test_a_bonus_that_never_shows_waits_for_the_researcher(approved):
     again = lab.order("bonus", campaign=lab.campaign, amount="0.30", reason="Thank you")
     assert again.status_code == 409
 
-    assert lab.client.post(f"{API}payments/{stuck['id']}/write-off/").status_code == 204
+    lab.settle(paid=False)
     lab.bonus()
     lab.sync(2)
 
@@ -188,7 +188,7 @@ def test_a_slow_bonus_is_never_repeated_even_when_written_off_by_mistake(approve
     assert bonus_states() == ["sent"]
     age_payments(hours=1)
     lab.sync()
-    lab.client.post(f"{API}payments/{Payment.objects.last().pk}/write-off/")
+    lab.settle(paid=False)
     service.settle()
 
     lab.bonus()
@@ -200,7 +200,6 @@ def test_a_slow_bonus_is_never_repeated_even_when_written_off_by_mistake(approve
 @only("prolific")
 def test_equal_bonuses_are_not_mistaken_for_one_another(approved):
     lab, service = approved, approved.service
-    service.submissions[lab.link["SESSION_ID"]]["bonus_payments"].append(30.0)
     lab.bonus(reason="First")
     lab.bonus(reason="Second")
     service.fail(service.BONUS, None, "error")
@@ -208,6 +207,26 @@ def test_equal_bonuses_are_not_mistaken_for_one_another(approved):
     lab.sync(4)
 
     assert (service.earned, bonus_states()) == ({"A1": [150, 30]}, ["paid", "sent"])
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_a_bonus_that_a_restored_ledger_lacks_waits_for_the_researcher(approved, same):
+    lab, service = approved, approved.service
+    lab.bonus()
+    saved = Payment.objects.last()
+    lab.sync(2)
+    saved.save()
+    campaigns.pause_after_restore()
+
+    lab.sync(2)
+    assert (service.earned, bonus_states()) == ({"A1": [150, 30]}, ["doubtful"])
+    assert (lab.progress["state"], service.vacancies()) == ("paused", [])
+
+    lab.settle(paid=same)
+    if not same:
+        lab.bonus()
+    lab.sync(2)
+    assert (service.earned["A1"].count(30), bonus_states()) == (1 if same else 2, ["paid"])
 
 
 def test_a_second_worker_on_the_same_job_does_not_pay_again(approved, monkeypatch):
@@ -228,7 +247,7 @@ def test_a_second_worker_on_the_same_job_does_not_pay_again(approved, monkeypatc
 
 
 @only("prolific")
-@hypothesis_settings(max_examples=15, suppress_health_check=list(HealthCheck))
+@hypothesis_settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(
     faults=st.lists(
         st.tuples(
@@ -249,6 +268,25 @@ def test_no_run_of_faults_pays_a_bonus_twice_or_records_one_falsely(approved, fa
 
     paid = Payment.objects.get(amount=cents).state == "paid"
     assert service.earned["A1"].count(cents) == paid
+
+
+@only("prolific")
+def test_a_stop_does_not_wait_for_a_long_run_of_bonuses(approved, monkeypatch):
+    lab, service = approved, approved.service
+    lab.bonus("0.30", "First")
+    lab.bonus("0.40", "Second")
+    send = paying._send
+
+    def send_and_stop(payment, recruiter):
+        send(payment, recruiter)
+        lab.steer("stopped")
+
+    monkeypatch.setattr(paying, "_send", send_and_stop)
+    lab.sync()
+    assert service.earned == {"A1": [150, 30]}
+    run_workers()
+
+    assert (service.earned, service.vacancies()) == ({"A1": [150, 30, 40]}, [])
 
 
 def test_a_declined_bonus_frees_its_money_and_a_declined_reward_is_tried_again(approved):

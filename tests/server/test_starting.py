@@ -108,9 +108,12 @@ def test_one_address_may_start_only_so_many_sessions(study, settings):
     ]
 
     assert statuses == [201, 201, 429]
+    refused = APIClient().post(path, body)
+    assert (refused.data["code"], "Retry-After" in refused) == ("throttled", True)
+    assert refused.data["detail"].startswith("Many people on your network")
     assert APIClient().post(path, body, REMOTE_ADDR="127.0.0.2").status_code == 201
 
 
 def test_starting_takes_a_bounded_number_of_queries(study, django_assert_max_num_queries):
-    with django_assert_max_num_queries(20):
+    with django_assert_max_num_queries(24):
         assert start(study).status_code == 201

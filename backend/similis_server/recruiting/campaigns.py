@@ -132,10 +132,21 @@ def reject(study: Study, number: int, reason: str) -> Campaign:
     return campaign
 
 
-def write_off(study: Study, number: int) -> None:
-    """Take the researcher's word that a bonus in doubt was not paid, so it can be ordered anew."""
-    doubtful = Payment.objects.filter(
-        pk=number, campaign__study=study, state=Payment.State.DOUBTFUL
-    )
-    if not doubtful.update(state=Payment.State.FAILED, error="A researcher found it unpaid."):
+def settle(study: Study, number: int, *, paid: bool) -> None:
+    """Take the researcher's word on a bonus in doubt. One that is not paid can be ordered anew."""
+    row = Payment.objects.filter(pk=number, campaign__study=study, state=Payment.State.DOUBTFUL)
+    if paid:
+        settled = row.update(state=Payment.State.PAID, paid_at=timezone.now(), error="")
+    else:
+        settled = row.update(state=Payment.State.FAILED, error="A researcher found it unpaid.")
+    if not settled:
         raise Conflict(f"Payment {number} is not in doubt.", "not_in_doubt")
+
+
+def pause_after_restore() -> None:
+    """An older database would offer again the places that went out since it was saved."""
+    Campaign.objects.filter(state=Campaign.State.RUNNING).update(
+        state=Campaign.State.PAUSED,
+        note="Paused by a restore. Check the service for places posted since the backup.",
+    )
+    wake(*Campaign.objects.filter(state=Campaign.State.PAUSED))

@@ -40,6 +40,14 @@ class Terms(models.Model):
         return Money(self.budget, self.currency)
 
 
+def sync_due() -> Q:
+    """Campaigns whose time has come, or whose study has opened, paused or closed."""
+    now = timezone.now()
+    # Both services have decided every submission by themselves within a month.
+    followed = Q(active_at__gt=now - timedelta(days=31))
+    return (followed & Q(due_at__lte=now)) | ~Q(study_state=F("study__state"))
+
+
 class Campaign(models.Model):
     """A number of places at one service, for one reward."""
 
@@ -102,6 +110,10 @@ class Campaign(models.Model):
         if not self.median_seconds:
             return None
         return Money(int(self.median_pay * 3600 / self.median_seconds), self.currency)
+
+    def overdue(self) -> bool:
+        """Whether a new sync is called for."""
+        return Campaign.objects.filter(sync_due(), pk=self.pk).exists()
 
     @property
     def time_allowed(self) -> timedelta:
@@ -184,6 +196,7 @@ class Submission(models.Model):
     finished_before_withdrawal = models.BooleanField(default=False)
 
     class Meta:
+        indexes = [models.Index(fields=["study", "person"])]
         constraints = [
             # MTurk hands an abandoned assignment's ID to the next worker.
             models.UniqueConstraint(
@@ -203,7 +216,30 @@ FINISHED = Q(finished_before_withdrawal=True) | Q(
 """Submissions whose every trial was answered, which is all that pay depends on."""
 
 
-class Payment(models.Model):
+class Priced(models.Model):
+    """An amount for participants, and the service's fee on it."""
+
+    amount = models.PositiveBigIntegerField()
+    fee = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def pay(self) -> Money:
+        return Money(self.amount, self.currency)
+
+    @property
+    def fees(self) -> Money:
+        return Money(self.fee, self.currency)
+
+    @property
+    def total(self) -> Money:
+        return Money(self.amount + self.fee, self.currency)
+
+
+class Payment(Priced):
     """A row of the ledger. `paying` describes its states."""
 
     class Kind(models.TextChoices):
@@ -221,9 +257,6 @@ class Payment(models.Model):
     submission = models.ForeignKey(Submission, models.PROTECT, related_name="payments")
     kind = models.CharField(max_length=10, choices=Kind)
     reason = models.CharField(max_length=200, blank=True)
-    amount = models.PositiveIntegerField()
-    fee = models.PositiveIntegerField()
-    currency = models.CharField(max_length=3)
     state = models.CharField(max_length=10, choices=State, default=State.DUE)
     token = models.CharField(max_length=24, default=random_key)
     baseline = models.IntegerField(
@@ -245,16 +278,8 @@ class Payment(models.Model):
     def __str__(self) -> str:
         return f"payment {self.pk}"
 
-    @property
-    def pay(self) -> Money:
-        return Money(self.amount, self.currency)
 
-    @property
-    def fees(self) -> Money:
-        return Money(self.fee, self.currency)
-
-
-class Order(models.Model):
+class Order(Priced):
     """Spending with its price. It does nothing until someone confirms it, and then acts once."""
 
     class Kind(models.TextChoices):
@@ -270,24 +295,9 @@ class Order(models.Model):
     details = models.JSONField()
     summary = models.TextField()
     warning = models.TextField(blank=True)
-    amount = models.PositiveBigIntegerField()
-    fee = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
     created_at = models.DateTimeField(default=timezone.now)
     confirmed_at = models.DateTimeField(null=True, blank=True)
     confirmed_by = models.CharField(max_length=150, blank=True)
 
     def __str__(self) -> str:
         return f"order {self.pk}"
-
-    @property
-    def pay(self) -> Money:
-        return Money(self.amount, self.currency)
-
-    @property
-    def fees(self) -> Money:
-        return Money(self.fee, self.currency)
-
-    @property
-    def total(self) -> Money:
-        return Money(self.amount + self.fee, self.currency)

@@ -29,7 +29,8 @@ def places_to_add(campaign: Campaign) -> int:
         return 0
     else:
         # With nothing chosen yet, gather the judgments that the next round waits for.
-        trials = usual_trials(study) - count_judgments(study) + (last.judgments if last else 0)
+        new = count_judgments(study) - (last.judgments if last else 0)
+        trials = max(1, usual_trials(study) - new)
         over = theirs.filter(status__in=Submission.HANDED_IN) | theirs.filter(
             status=Submission.Status.WORKING, session__state=Session.State.FINISHED
         )

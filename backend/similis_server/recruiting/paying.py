@@ -3,17 +3,19 @@
 due       Written, and no call can have paid it.
 sent      Committed before the call. A timeout or a crash leaves it here.
 paid      The service says so.
-doubtful  A bonus that was sent, has not shown up, and cannot safely be sent again.
+doubtful  A bonus that may or may not have been paid. Only a researcher can have it sent.
 failed    Known not to be paid. Its money is free again.
 
 A service approves a submission at most once, so a reward is sent again whenever a fresh listing
 shows it still waiting. A bonus can be paid twice, so one that was sent is looked for instead.
 """
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from similis_server.recruiting import budget
@@ -73,7 +75,7 @@ def pay_rewards(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> 
     owed = campaign.payments.filter(
         kind=Payment.Kind.REWARD, state__in=UNSETTLED, submission__in=waiting
     )
-    for payment in owed.select_related("submission"):
+    for payment in _in_turn(campaign, owed):
         with noting(faults):
             sending = _move(payment, State.SENT, sent_at=timezone.now())
             if sending and recruiter.approve(payment.submission):
@@ -91,11 +93,20 @@ def pay_bonuses(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> 
     for payment in bonuses.filter(state__in=[State.SENT, State.DOUBTFUL]):
         with noting(faults):
             _look_for(payment, recruiter)
-    for payment in bonuses.filter(state=State.DUE):
+    for payment in _in_turn(campaign, bonuses.filter(state=State.DUE)):
         try:
             _send(payment, recruiter)
         except (Declined, Conflict) as refusal:
             _move(payment, State.FAILED, error=str(refusal))
+
+
+def _in_turn(campaign: Campaign, payments: QuerySet[Payment]) -> Iterator[Payment]:
+    """Gives way to the next sync, so that a long run of payments cannot hold up a stop."""
+    least_tried = F("sent_at").asc(nulls_first=True)
+    for payment in payments.select_related("submission").order_by(least_tried, "pk"):
+        yield payment
+        if campaign.overdue():
+            return
 
 
 def _send(payment: Payment, recruiter: Recruiter) -> None:
@@ -105,6 +116,11 @@ def _send(payment: Payment, recruiter: Recruiter) -> None:
     unexplained = _unexplained(payment, recruiter)
     if payment.baseline is not None and unexplained > payment.baseline:
         _move(payment, State.PAID, paid_at=timezone.now())
+        return
+    if payment.baseline is None and unexplained > 0:
+        # The database may have been restored from before this very bonus was paid.
+        seen = "The service already shows a bonus of this amount that the ledger lacks."
+        _move(payment, State.DOUBTFUL, baseline=unexplained, error=seen)
         return
     ready = recruiter.prepare_bonus(payment)
     if ready.fee != payment.fee:
@@ -123,13 +139,15 @@ def _send(payment: Payment, recruiter: Recruiter) -> None:
 
 
 def _look_for(payment: Payment, recruiter: Recruiter) -> None:
-    assert payment.sent_at is not None
     assert payment.baseline is not None
-    age = timezone.now() - payment.sent_at
     if _unexplained(payment, recruiter) > payment.baseline:
         _move(payment, State.PAID, paid_at=timezone.now(), error="")
-    elif age > SETTLES_WITHIN:
-        _move(payment, State.DOUBTFUL)
+        return
+    if payment.state == State.DOUBTFUL or payment.sent_at is None:
+        return
+    age = timezone.now() - payment.sent_at
+    if age > SETTLES_WITHIN:
+        _move(payment, State.DOUBTFUL, error="It was sent, but the service does not show it.")
     elif ARRIVES_WITHIN < age < recruiter.repeats_ignored_for:
         # A refusal may only mean that the first call acted, so it leaves the row as sent.
         recruiter.prepare_bonus(payment).send()

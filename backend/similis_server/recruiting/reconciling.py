@@ -21,7 +21,7 @@ def reconcile(campaign: Campaign, recruiter: Recruiter, postings: dict[Batch, Po
                 paying.record_status(campaign, submission, status)
             if status == Status.WORKING:
                 at_work.append(submission.pk)
-        # `unlisted` was read first, so someone who submits meanwhile counts twice, never not at all.
+        # `unlisted` was read first, so someone who submits meanwhile is not missed.
         taken = posting.unlisted + sum(status != Status.LAPSED for status in reports.values())
         batch.taken = min(taken, posting.places)
         batch.save(update_fields=["taken"])

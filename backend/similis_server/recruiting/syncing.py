@@ -4,39 +4,39 @@ from datetime import timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from similis_server.jobs import running
 from similis_server.jobs.models import Job
 from similis_server.recruiting import offering, paying, reconciling, screening, wages
-from similis_server.recruiting.models import Batch, Campaign, Payment, Submission
+from similis_server.recruiting.models import Batch, Campaign, Payment, Submission, sync_due
 from similis_server.recruiting.services.connecting import connect
 from similis_server.recruiting.services.interface import Recruiter, ServiceError, noting
 
 TASK = "recruiting.sync"
 BUSY_PAUSE = timedelta(seconds=30)
 IDLE_PAUSE = timedelta(minutes=10)
-# Both services have decided every submission by themselves within this time.
-FOLLOWED_FOR = timedelta(days=31)
 
 
 def sweep() -> None:
-    """Enqueue each campaign that is due, or whose study has opened, paused or closed."""
-    now = timezone.now()
-    due = Q(due_at__lte=now, active_at__gt=now - FOLLOWED_FOR) | ~Q(study_state=F("study__state"))
-    for campaign in Campaign.objects.filter(due):
+    """Enqueue each campaign that is due."""
+    for campaign in Campaign.objects.filter(sync_due()):
         if not Job.objects.filter(group=str(campaign)).exists():
             _enqueue(campaign)
 
 
 def sync_now(campaign: Campaign) -> bool:
     """Do the job in this process. False means that a worker is at it already."""
-    _enqueue(campaign)
     jobs = Job.objects.filter(group=str(campaign))
-    for job_id in jobs.values_list("pk", flat=True):
-        running.run(job_id, sync, give_up)
-    return not jobs.exists()
+    while True:
+        _enqueue(campaign)
+        for job_id in jobs.values_list("pk", flat=True):
+            running.run(job_id, sync, give_up)
+        if jobs.exists():
+            return False
+        if not campaign.overdue():
+            return True
 
 
 def sync(campaign_id: int) -> running.Commit:

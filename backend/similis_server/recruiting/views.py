@@ -1,11 +1,12 @@
 """The participant's pages: the task, its previews, and withdrawal."""
 
+from functools import partial
 from typing import Any
 
 from csp.constants import SELF
 from csp.decorators import csp_replace
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_exempt
@@ -23,19 +24,19 @@ from similis_server.refusals import Refusal
 from similis_server.studies.models import Study
 
 _PREVIEW_TRIALS = 3
+# MTurk redirects a submitted form among its own hosts, and browsers check each step.
+_MTURK_HOSTS = "https://*.mturk.com"
 
 
 @require_safe
 @never_cache
-def study_page(request: HttpRequest, slug: str) -> HttpResponse:
+def study_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     """The whole task. Recruiters show it in a frame; it holds no cookie that a framer could use."""
     if request.GET.get("preview") == "1":
         return _researchers_preview(request, slug)
-    # MTurk redirects a submitted form among its own hosts, and browsers check each step.
-    targets = [SELF, "https://*.mturk.com", *configuration.mturk_sites()]
+    targets = [SELF, _MTURK_HOSTS, *configuration.mturk_sites()]
     framed = csp_replace({"frame-ancestors": None, "form-action": targets})
-    response: HttpResponse = framed(xframe_options_exempt(_participants_page))(request, slug)
-    return response
+    return framed(xframe_options_exempt(partial(_participants_page, slug=slug)))(request)
 
 
 def _participants_page(request: HttpRequest, slug: str) -> HttpResponse:

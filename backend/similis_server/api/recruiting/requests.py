@@ -1,6 +1,6 @@
 """What a researcher may ask for. The API, the dashboard and the command all check input here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -9,7 +9,7 @@ from rest_framework import serializers
 from similis_server.api.errors import faults_in as faults
 from similis_server.recruiting import ordering
 from similis_server.recruiting.arriving import PARAMETERS
-from similis_server.recruiting.models import Campaign, Order, Service
+from similis_server.recruiting.models import Order, Service
 from similis_server.recruiting.money import SYMBOLS, to_cents, units
 from similis_server.refusals import Refusal
 from similis_server.studies.models import Study
@@ -148,8 +148,14 @@ class RejectSerializer(Request):
     reason = serializers.CharField(max_length=1000, help_text="The participant reads it.")
 
 
+class SettleSerializer(Request):
+    paid = serializers.BooleanField()
+
+
 class SteerSerializer(Request):
-    state = Word([state for state in Campaign.State.values if state != Campaign.State.DRAFT])
+    state = serializers.RegexField(
+        "^(running|paused|stopped)$", error_messages={"invalid": "Give running, paused or stopped."}
+    )
 
 
 class WithdrawalSerializer(Request):
@@ -165,7 +171,7 @@ ORDERS: dict[str, tuple[type[Request], Callable[..., Order]]] = {
 }
 
 
-def place_order(study: Study, kind: str, given: Mapping[str, Any]) -> Order:
+def place_order(study: Study, kind: str, given: Any) -> Order:
     """A priced order that has yet to be confirmed."""
     request, price = ORDERS[kind]
     return price(study, **request.read(given))

@@ -89,11 +89,11 @@ class RejectView(ResearcherView):
         return Response(status=202)
 
 
-class WriteOffView(ResearcherView):
-    @schema({204: None}, request=None)
+class SettleView(ResearcherView):
+    @schema({204: None}, request=requests.SettleSerializer)
     def post(self, request: Request, slug: str, number: int) -> Response:
-        """State that a bonus in doubt was never paid, so that it can be ordered again."""
-        campaigns.write_off(self.study, number)
+        """Say whether a bonus in doubt was paid. If not, it can be ordered again."""
+        campaigns.settle(self.study, number, **requests.SettleSerializer.read(request.data))
         return Response(status=204)
 
 
@@ -151,7 +151,7 @@ urlpatterns = [
     *map(_order_path, requests.ORDERS),
     _path("orders/<int:number>/confirm/", ConfirmView),
     _path("submissions/<int:number>/reject/", RejectView),
-    _path("payments/<int:number>/write-off/", WriteOffView),
+    _path("payments/<int:number>/settle/", SettleView),
     _path("sync/", SyncView),
     _path("people.csv", PeopleView, name="people-csv"),
     _path("ledger.csv", LedgerView, name="ledger-csv"),

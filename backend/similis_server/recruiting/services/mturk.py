@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -38,6 +38,14 @@ _AUTO_APPROVAL = timedelta(days=7)
 _LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
 
 
+@cache
+def _client(endpoint: str, timeout: float) -> Any:
+    # botocore would repeat a call that timed out, and hide that it had done so.
+    once = {"total_max_attempts": 1}
+    config = Config(retries=once, connect_timeout=timeout, read_timeout=timeout)
+    return boto3.Session().client("mturk", "us-east-1", endpoint_url=endpoint, config=config)
+
+
 class MTurk:
     # From ten assignments a HIT bears a second 20% fee.
     batch_places = 9
@@ -48,16 +56,8 @@ class MTurk:
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
-        config = Config(
-            # botocore would repeat a call that timed out, and hide that it had done so.
-            retries={"total_max_attempts": 1},
-            connect_timeout=interface.TIMEOUT_SECONDS,
-            read_timeout=interface.TIMEOUT_SECONDS,
-        )
         try:
-            self.client = boto3.Session().client(
-                "mturk", region_name="us-east-1", endpoint_url=campaign.endpoint, config=config
-            )
+            self.client = _client(campaign.endpoint, interface.TIMEOUT_SECONDS)
         except exceptions.UnknownServiceError:
             raise Unavailable(
                 f"boto3 {boto3.__version__} has no MTurk client, so HITs cannot be managed from "

@@ -230,8 +230,10 @@ class Prolific:
             raise NoAnswer(f"Prolific did not answer ({type(error).__name__}).") from None
         if response.status_code == 429:
             raise Throttled("Prolific is limiting our calls.")
-        if response.status_code == 401:
-            raise Unavailable("Prolific does not accept the token in SIMILIS_PROLIFIC_TOKEN.")
+        if response.status_code in (401, 403):
+            raise Unavailable(
+                "Prolific does not allow this with the token in SIMILIS_PROLIFIC_TOKEN."
+            )
         if not response.is_client_error or response.status_code == 408:
             raise NoAnswer(f"Prolific failed with status {response.status_code}.")
         raise Declined(f"Prolific declined: {_detail(response).replace(token, '…')[:500]}")
