@@ -56,7 +56,7 @@ def test_the_trial_fits_the_screen_and_nothing_corrects_the_typing(make_plates, 
     view = new_page(**device)
     begin(Person(view))
     is_at(view, "1 of 8")
-    for part in view.locator(".plate :is(h1, img, input, button)").all():
+    for part in view.locator(".plate :is(label, img, input, button)").all():
         expect(part).to_be_in_viewport(ratio=0.99)
     assert view.locator(".plate img").bounding_box()["width"] > 220
     box = view.get_by_role("textbox")

@@ -77,8 +77,12 @@ def test_a_models_readings_stand_beside_peoples_until_removed(readings, research
     }
     assert researcher.get(f"{API}/").json()["answers"] == 24
     chart = researcher.get(f"{API}/plates/charts/").json()[0]
-    assert chart["x"][:3] == ["lab/<b>model", "people", "People (paper)"]
-    assert chart["series"][1]["values"][:3] == [0, 66.67, 99.38]
+    assert chart["x"][:2] == ["numeric masks", "numeric plates"]
+    assert [(series["name"], series["values"][:2]) for series in chart["series"][:3]] == [
+        ("lab/<b>model", [0, 0]),
+        ("people", [None, 66.67]),
+        ("People (paper)", [None, 99.38]),
+    ]
     assert researcher.delete(f"{API}/plates/readings/lab/<b>model/").status_code == 204
     assert list(measured(researcher)) == [("people", "plate")]
 

@@ -36,12 +36,6 @@ def plate_from(record: Mapping[Any, Any]) -> Plate:
     text, geometry = record["text"], record["geometry"].lower()
     if geometry not in _FITS:
         raise SimilisError(f"A plate's geometry is fitted or published, not {geometry!r}.")
-    try:
-        contrast, seed = float(record["contrast"]), int(record["seed"])
-    except ValueError:
-        raise SimilisError(
-            f"A plate needs a number for its contrast and a whole number for its seed, not "
-            f"{record['contrast']!r} and {record['seed']!r}."
-        ) from None
+    contrast, seed = float(record["contrast"]), int(record["seed"])
     ground, figure = parse_colour(record["ground"]), parse_colour(record["figure"])
     return Plate(text, Pair(record["pair"], ground, figure, contrast), seed, _FITS[geometry])

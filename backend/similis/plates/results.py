@@ -38,6 +38,7 @@ _PAPER = {
     "LLaVA-v1.6-7B": (87.7, 3.3, 15.0, 0.0),
 }
 _CONDITIONS = tuple((t, s) for t in ("numeric", "alphanumeric") for s in ("mask", "plate"))
+CONDITIONS = [f"{task} {shown}s" for task, shown in _CONDITIONS]
 
 
 def all_tables(readings: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -93,8 +94,7 @@ def comparison_grid(table: pd.DataFrame) -> pd.DataFrame:
             if row["source"] == "paper"
             else f"{100 * row['exact']:.1f} ({100 * row['low']:.1f} to {100 * row['high']:.1f})"
         )
-    columns = [f"{task} {shown}s" for task, shown in _CONDITIONS]
-    grid = pd.DataFrame(list(cells.values()), index=list(cells), columns=columns, dtype=object)
+    grid = pd.DataFrame(list(cells.values()), index=list(cells), columns=CONDITIONS, dtype=object)
     return grid.fillna("").reset_index(names="reader")
 
 
@@ -134,9 +134,11 @@ def _scored(readings: pd.DataFrame) -> pd.DataFrame:
     full = full.astype(dict.fromkeys(["text", "response", "error", "session"], "str"))
     full = full.fillna(defaults | {"response": ""})
     full = full[full["weight"] > 0].reset_index(drop=True)
-    pairs = zip(full["text"].tolist(), full["response"].tolist(), strict=True)
-    scores = pd.DataFrame([score(*pair) for pair in pairs], columns=list(Score._fields))
-    return full.join(scores.astype(float)).assign(failed=full["error"] != "")
+    pairs = full[["text", "response"]].drop_duplicates().to_numpy().tolist()
+    scores = pd.DataFrame(
+        [(*pair, *score(*pair)) for pair in pairs], columns=["text", "response", *Score._fields]
+    ).astype(dict.fromkeys(Score._fields, float))
+    return full.merge(scores, "left", on=["text", "response"]).assign(failed=full["error"] != "")
 
 
 def _accuracy(readings: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from similis.plates.readers.log import read_log
 from similis.plates.readers.running import Question
 from similis.plates.records import CHOICES, RECIPE, plate_from
 from similis.plates.results import COLUMNS
+from similis.plates.scoring import PEOPLE
 from similis.plates.strings import STRINGS
 
 
@@ -60,6 +61,15 @@ def _read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
             _check(path, text, table[column].between(0, np.inf, "left"), "a number, 0 or more")
         elif column == "text":
             _check(path, text, text.isin(STRINGS), "one that plates show")
+        elif column == "response":
+            _check(path, text, text.str.fullmatch("[0-9A-Za-z]*"), "plain letters and digits")
+        elif column == "seed":
+            table[column] = text.str.replace(r"[.,]0$", "", regex=True)
+            _check(path, text, table[column].str.fullmatch("[0-9]{1,19}"), "a whole number")
+        elif column == "pair":
+            table[column] = text.str.lower()
+        elif column == "reader":
+            table[column] = text.mask(text.str.lower() == PEOPLE, PEOPLE)
     return table
 
 

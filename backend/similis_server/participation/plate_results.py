@@ -12,6 +12,8 @@ from similis_server.participation.quality import answers_with_reason
 from similis_server.plates.listing import PLATE_COLUMNS, plate_cells
 from similis_server.studies.models import Study
 
+_LANDMARKS = ["People (paper)", "ResNet-50 (paper)", "GPT-4.1 (paper)"]
+
 
 def readings_of(study: Study) -> pd.DataFrame:
     """People's answers that count, weighted by their sessions' grades, then models' readings."""
@@ -46,18 +48,19 @@ def rows_of(table: pd.DataFrame) -> list[dict[Any, Any]]:
 def result_charts(study: Study) -> list[Chart]:
     readings = readings_of(study)
     comparison = results.beside_paper(readings)
-    shown = comparison[comparison["shown"] == "plate"]
+    shown = comparison[(comparison["source"] == "measured") | comparison["reader"].isin(_LANDMARKS)]
+    shown = shown.assign(condition=shown["task"] + " " + shown["shown"] + "s")
     bands = results.by_contrast(readings)
     return [
         Chart(
             key="plates-readers",
             title="People and models",
-            note="Measured on this study's fixed plates, then the paper's figures on its own.",
+            note="Measured on this study's fixed plates, beside the best in the paper.",
             kind="bar",
-            x_label="Reader",
+            x_label="Task",
             y_label="% exact",
-            x=(readers := shown["reader"].unique().tolist()),
-            series=_series(shown, "task", "reader", readers),
+            x=results.CONDITIONS,
+            series=_series(shown, "condition", results.CONDITIONS),
         ),
         Chart(
             key="plates-contrast",
@@ -67,17 +70,17 @@ def result_charts(study: Study) -> list[Chart]:
             x_label="Contrast",
             y_label="% exact",
             x=(present := [band for band in results.BANDS if band in set(bands["contrast"])]),
-            series=_series(bands, "reader", "contrast", present),
+            series=_series(bands, "contrast", present),
         ),
     ]
 
 
-def _series(table: pd.DataFrame, name: str, x: str, order: list[str]) -> list[Series]:
+def _series(table: pd.DataFrame, x: str, order: list[str]) -> list[Series]:
     def percents(part: pd.DataFrame, column: str) -> list[float | None]:
         shares = part.set_index(x)[column].reindex(order)
         return [None if pd.isna(share) else round(100 * share, 2) for share in shares]
 
     return [
         Series(str(key), percents(part, "exact"), percents(part, "low"), percents(part, "high"))
-        for key, part in table.groupby(name)
+        for key, part in table.groupby("reader", sort=False)
     ]

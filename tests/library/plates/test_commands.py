@@ -10,7 +10,7 @@ from similis.plates.records import plate_from
 EXPORT = """\
 reader,session,shown,mode,text,task,pair,contrast,response,weight
 people,1,plate,fixed,NA,alphanumeric,red/blue,52.9,NA,1
-people,1,plate,fixed,1e,alphanumeric,red/blue,52.9,'=e,1
+People,1,plate,fixed,1e,alphanumeric,Red/Blue,52.9,ie,1
 people,2,plate,fixed,10,numeric,red/blue,52.9,,1
 """
 
@@ -69,16 +69,16 @@ def test_the_papers_pairs_are_checked_by_default(plates):
 def test_people_and_a_model_share_a_report_but_no_row(plates, folder, endpoint, tmp_path):
     log, export = tmp_path / "model.jsonl", tmp_path / "people.csv"
     export.write_text(EXPORT)
-    plates("read", folder, "--reader", "endpoint", "--model", "m", "--name", "$m_$", "-o", log)
+    plates("read", folder, "--reader", "endpoint", "--model", "m", "--name==$m_$", "-o", log)
     plates("report", export, log, export, "-o", tmp_path / "report")
     table = pd.read_csv(tmp_path / "report/comparison.csv").query("source == 'measured'")
     assert table[["reader", "task", "shown", "answers", "exact"]].to_numpy().tolist() == [
-        ["$m_$", "numeric", "mask", 4, 0],
-        ["$m_$", "numeric", "plate", 4, 0],
+        ["'=$m_$", "numeric", "mask", 4, 0],
+        ["'=$m_$", "numeric", "plate", 4, 0],
         ["people", "alphanumeric", "plate", 2, 0.5],
         ["people", "numeric", "plate", 1, 0],
     ]
-    assert "people,1,'=,1,1" in (tmp_path / "report/confusions.csv").read_text()
+    assert "people,1,i,1,1" in (tmp_path / "report/confusions.csv").read_text()
     with Image.open(tmp_path / "report/comparison.png") as chart:
         assert chart.width == 1080
 
@@ -87,6 +87,7 @@ def test_people_and_a_model_share_a_report_but_no_row(plates, folder, endpoint, 
     ("old", "new", "message"),
     [
         ("response", "typed", "response"),
+        (",ie,", ",ie.,", "row 3: the response 'ie.' is not plain letters"),
         ("52.9", "high", "contrast 'high' is not a number"),
         (",plate,", ",photo,", "row 2: the shown 'photo' is not plate or mask"),
     ],

@@ -56,8 +56,9 @@ def train_resnet(
 
     batches = count // BATCH
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    # With a warm-up of exactly one step, the schedule would divide by zero.
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, PEAK_RATE, total_steps=epochs * batches, pct_start=0.2
+        optimiser, PEAK_RATE, total_steps=max(epochs * batches, 10), pct_start=0.2
     )
     network.train()
     for epoch in range(epochs):

@@ -57,9 +57,9 @@ export function instructions({ task }) {
  */
 export function render({ task }, { images: [image], submit }) {
   const { question, hint, keyboard, strangers } = TASKS[task];
-  const heading = element("h1", { id: "plate-question", tabindex: -1 }, question);
+  const label = element("label", { for: "plate-response", tabindex: -1 }, question);
   const input = element("input", {
-    "aria-labelledby": "plate-question",
+    id: "plate-response",
     "aria-describedby": "plate-hint",
     inputmode: keyboard,
     enterkeyhint: "next",
@@ -74,7 +74,7 @@ export function render({ task }, { images: [image], submit }) {
   image.alt = "Two characters to read";
   image.draggable = false;
   // A touch screen's keyboard would cover the plate before it has been seen.
-  (matchMedia("(pointer: coarse)").matches ? heading : input).dataset.focus = "";
+  (matchMedia("(pointer: coarse)").matches ? label : input).dataset.focus = "";
 
   // East Asian keyboards type full-width forms, which NFKC makes plain.
   const typed = () => input.value.normalize("NFKC").replace(strangers, "").slice(0, 2);
@@ -98,7 +98,7 @@ export function render({ task }, { images: [image], submit }) {
   return element(
     "div",
     { class: "plate" },
-    element("div", { class: "plate-prompt" }, heading, help),
+    element("div", { class: "plate-prompt" }, label, help),
     image,
     element("div", { class: "plate-answer" }, input, next, unseen),
   );
