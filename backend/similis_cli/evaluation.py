@@ -72,7 +72,7 @@ def evaluate(
     from similis.judgments.reading import read_judgments
     from similis_cli.terminal import progress_bar
 
-    named: dict[str, Network] = {**_by_name(features or [])}
+    named: dict[str, Network] = {**_by_name(features or [], networks or [])}
     if images:
         named |= {name: partial(extract_folder, images, name) for name in networks or []}
     table = read_judgments(judgments, catalog) if catalog else judgments
@@ -123,9 +123,9 @@ def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
     typer.echo(f"Wrote {output}.")
 
 
-def _by_name(paths: list[Path]) -> dict[str, Path]:
+def _by_name(paths: list[Path], taken: list[str]) -> dict[str, Path]:
     """Files by their bare names or, where two would share one, by their paths."""
-    stems = [path.stem for path in paths]
+    stems = [*taken, *(path.stem for path in paths)]
     return {path.stem if stems.count(path.stem) == 1 else str(path): path for path in paths}
 
 

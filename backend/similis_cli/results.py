@@ -133,8 +133,9 @@ def release(
 def _see_through(row: "JudgmentFile | Release", description: str) -> None:
     """Run the row's jobs here, or wait for a worker that was quicker to claim one."""
     from similis_server.jobs.models import Job
-    from similis_workers.tasks import app as workers
+    from similis_workers.app import app as workers
 
+    workers.loader.import_default_modules()
     with progress_bar(description):
         while job := Job.objects.filter(group=row.job_group).first():
             workers.tasks[job.task].run(job.pk)

@@ -5,6 +5,7 @@ import io
 import pandas as pd
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from similis.features.table import Features
 from similis_server.jobs.models import Job
 from tests.server.workers import run_job
 
@@ -34,6 +35,11 @@ def fetch_table(researcher, path):
 def upload(researcher, path, field, name, content, **fields):
     body = {field: SimpleUploadedFile(name, content), **fields}
     return researcher.post(STUDY + path, body, format="multipart")
+
+
+def add_features(researcher, name, names, values):
+    Features(names, values, "/home/someone/features").save(file := io.BytesIO())
+    return upload(researcher, "networks/", "features", f"{name}.npz", file.getvalue())
 
 
 def import_table(researcher, table, name="old.csv", **fields):

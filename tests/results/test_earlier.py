@@ -24,7 +24,7 @@ def counted(researcher):
 def test_they_count_and_are_exported_without_their_ids(study, researcher, earlier, monkeypatch):
     monkeypatch.setattr(storing, "_ROWS_A_BATCH", 64)
     Visitor(study).complete()
-    earlier["weight"] = 0.1
+    earlier["weight"], earlier["simulated"] = 0.1, 1
 
     imported = import_table(researcher, earlier)
 

@@ -1,15 +1,12 @@
-import io
-
 import huggingface_hub.constants
 import numpy as np
 import pandas as pd
 import pytest
 
 from similis.evaluation.api import evaluate
-from similis.features.table import Features
 from similis_server.results import extracting
 from tests.library.evaluation.networks import save_tiny_network
-from tests.results.calls import STUDY, fetch_table, import_table, upload, work
+from tests.results.calls import STUDY, add_features, fetch_table, import_table, upload, work
 from tests.server.visitors import Visitor
 
 
@@ -29,11 +26,6 @@ def hub(tmp_path, monkeypatch):
     (model / "refs" / "main").write_text(revision)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-
-
-def add_features(researcher, name, names, values):
-    Features(names, values, "/home/someone/features").save(file := io.BytesIO())
-    return upload(researcher, "networks/", "features", f"{name}.npz", file.getvalue())
 
 
 def board(researcher):

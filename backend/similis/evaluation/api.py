@@ -13,7 +13,7 @@ from similis.embedding.model import Model
 from similis.errors import SimilisError
 from similis.evaluation.leaderboard import rank_networks
 from similis.evaluation.rows import Row
-from similis.evaluation.tallies import judged_only, tally_embedding, tally_network
+from similis.evaluation.tallies import Tally, judged_only, tally_embedding, tally_network
 from similis.evaluation.triplets import usable_rows
 from similis.features.reading import read_features
 from similis.features.table import Features
@@ -61,7 +61,8 @@ def evaluate(
         given = embedding if isinstance(embedding, Model) else Model.load(embedding)
         reference = tally_embedding(given, arrays)
 
-    tallies, steps = {}, len(networks) + 1
+    tallies: dict[str, Tally] = {}
+    steps = len(networks) + 1
     for name, network in networks.items():
         progress(len(tallies), steps)
         tallies[name] = tally_network(

@@ -57,29 +57,29 @@ def data(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _tables(rows: list[Row]) -> dict[str, Any]:
-    """The leaderboard under one distance, and each network's lead over each that it beats."""
+    """The leaderboard under one distance, and for each measure the differences of all pairs."""
     shown = [name for name in MEASURES if rows[0][name] is not None]
     reference = rows[0]["embedding"]
 
-    def difference(measures: Row) -> dict[str, Any]:
-        value, interval = in_words(measures, "triplet_accuracy", signed=True)
-        low, high = measures["triplet_accuracy_interval"] or (0, 0)
-        return {"value": value, "interval": interval, "clear": low > 0 or high < 0}
-
-    def line(row: Row) -> dict[str, Any]:
+    def differences(row: Row, name: str) -> list[dict[str, Any]]:
         against = [row["differences"].get(other["name"]) for other in rows]
-        return {
-            "name": row["name"],
-            "cells": [in_words(row, name) for name in shown],
-            "differences": [m and difference(m) for m in (*against, row["embedding_difference"])],
-        }
+        return [_difference(m, name) if m else {} for m in (*against, row["embedding_difference"])]
 
     return {
         "headings": [TITLES[name] for name in shown],
-        "lines": [line(row) for row in rows],
+        "lines": [(row["name"], [in_words(row, name) for name in shown]) for row in rows],
         "reference": [in_words(reference, name) for name in shown],
         "held_out": reference["judgments"],
+        "differences": {
+            TITLES[name]: [(row["name"], differences(row, name)) for row in rows] for name in shown
+        },
     }
+
+
+def _difference(measures: Row, name: str) -> dict[str, Any]:
+    value, interval = in_words(measures, name, signed=True)
+    low, high = measures[f"{name}_interval"] or (0, 0)
+    return {"value": value, "interval": interval, "clear": low > 0 or high < 0}
 
 
 def _state(rows: Iterable[Any], *more: str) -> str:

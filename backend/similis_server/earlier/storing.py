@@ -19,6 +19,7 @@ ROW = np.dtype(
         ("rt_ms", "<i8"),
         ("session", "<i4"),
         ("participant", "<i4"),
+        ("simulated", "i1"),
     ]
 )
 """Stimuli are indexes in the study, and people are numbered within the file. -1 is none."""

@@ -15,7 +15,7 @@ _ANSWERS_A_BATCH = 10_000
 _MOST_SESSIONS_A_BATCH = 900
 
 # JSON, flags and times come as text: converting them cell by cell takes longer than the query.
-_FIELDS = {
+_FIELDS: dict[str, str | Cast] = {
     "session": "trial__session_id",
     "participant": "trial__session__participant_id",
     "position": "trial__position",

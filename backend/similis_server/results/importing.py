@@ -87,6 +87,8 @@ def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
     rows["weight"], rows["session"] = weights.astype(str).astype(float)[which], judgments.session
     if "participant" in table:
         rows["participant"] = pd.factorize(table["participant"])[0]
+    if "simulated" in table:
+        rows["simulated"] = table["simulated"].astype("str").str.casefold().isin(["1", "true"])
     if "rt_ms" in table:
         rows["rt_ms"] = table["rt_ms"].where(table["rt_ms"].between(0, 1e15), PAD).round()
 
@@ -120,6 +122,6 @@ def _refuse_overlap(rows: NDArray[Any], study: Study) -> None:
         )
 
 
-def _fingerprints(columns: Any, names: list[str]) -> NDArray[np.uint64]:
+def _fingerprints(columns: Any, names: list[str]) -> NDArray[Any]:
     cells = np.column_stack([columns[name] for name in names]).astype(np.int64)
     return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()

@@ -5,6 +5,8 @@ from django.db import models
 from similis_server.refusals import Refusal
 from similis_server.studies.models import Study, random_key
 
+MOST_NOTE_CHARACTERS = 200
+
 
 def require_similarity(study: Study, what: str) -> None:
     """Refuse what only a similarity study has."""
@@ -86,7 +88,9 @@ class Release(Progressing):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="releases")
     number = models.PositiveIntegerField()
-    note = models.CharField(max_length=200, blank=True, help_text="Goes into the archive.")
+    note = models.CharField(
+        max_length=MOST_NOTE_CHARACTERS, blank=True, help_text="Goes into the archive."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     work_files = models.JSONField(default=dict, editable=False)
     file = models.CharField(max_length=300, blank=True, editable=False)

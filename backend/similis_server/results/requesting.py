@@ -11,7 +11,13 @@ from similis_server.jobs.models import Job
 from similis_server.jobs.running import enqueue
 from similis_server.participation.quality import count_judgments
 from similis_server.refusals import Conflict, Refusal
-from similis_server.results.models import Leaderboard, Network, Release, require_similarity
+from similis_server.results.models import (
+    MOST_NOTE_CHARACTERS,
+    Leaderboard,
+    Network,
+    Release,
+    require_similarity,
+)
 from similis_server.results.uploads import keep, name_of
 from similis_server.rounds.scheduling import request_round
 from similis_server.studies import files, lifecycle
@@ -109,6 +115,8 @@ def score_again(study: Study) -> None:
 def request_release(study: Study, note: str = "") -> Release:
     """Have a worker make the next release. One that failed gives up its number."""
     require_similarity(study, "embedding to release")
+    if len(note) > MOST_NOTE_CHARACTERS:
+        raise Refusal(f"A note can have at most {MOST_NOTE_CHARACTERS} characters.")
     releases = lifecycle.locked(study.pk).releases
     _require_judgments(study)
     if pending := releases.filter(state=Release.State.WORKING).first():

@@ -95,6 +95,7 @@ def _imported(file: JudgmentFile) -> Iterator[dict[str, Any]]:
             "session": labels(f"f{file.pk}s", rows["session"]),
             "participant": labels(f"f{file.pk}p", rows["participant"]),
             "rt_ms": _unpadded(rows["rt_ms"]),
+            "simulated": _unpadded(rows["simulated"]),
             "origin": pa.repeat(ORIGIN, len(rows)),
             "reason": pa.repeat("", len(rows)),
         }
