@@ -20,6 +20,7 @@ from similis_cli.embedding import (
     check_output,
     extract_folder,
 )
+from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
     from similis.evaluation.api import Network
@@ -70,7 +71,6 @@ def evaluate(
             raise SimilisError(f"There is no {path}.")
     from similis.evaluation import api
     from similis.judgments.reading import read_judgments
-    from similis_cli.terminal import progress_bar
 
     named: dict[str, Network] = {**_by_name(features or [], networks or [])}
     if images:
@@ -113,14 +113,17 @@ def coordinates(model: ModelFile) -> None:
 def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
     """Write a file whole or not at all, so that half an export never passes for all of it."""
     output.parent.mkdir(parents=True, exist_ok=True)
-    partial_file = output.with_name(f".{output.name}.partial")
+    # A link, pipe or device, such as /dev/stdout, must be written through and not replaced.
+    special = output.is_symlink() or (output.exists() and not output.is_file())
+    unfinished = output.with_name(f".{output.name}.partial")
     try:
-        with partial_file.open("wb") as file:
+        with (output if special else unfinished).open("wb") as file:
             file.writelines(pieces)
-        partial_file.replace(output)
+        if not special:
+            unfinished.replace(output)
     finally:
-        partial_file.unlink(missing_ok=True)
-    typer.echo(f"Wrote {output}.")
+        unfinished.unlink(missing_ok=True)
+    console.print(f"Wrote {output}.")
 
 
 def _by_name(paths: list[Path], taken: list[str]) -> dict[str, Path]:

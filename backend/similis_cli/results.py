@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.embedding import Catalog
+from similis_cli.embedding import Catalog, check_output
 from similis_cli.evaluation import write_pieces
 from similis_cli.study import Slug, find_study
 from similis_cli.terminal import progress_bar
@@ -115,6 +115,8 @@ def release(
     ] = None,
 ) -> None:
     """Make the study's next release, and write its archive."""
+    if output:
+        check_output(output)
     study = find_study(slug)
     from django.core.files.storage import default_storage
 

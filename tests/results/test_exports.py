@@ -150,6 +150,8 @@ def test_the_command_writes_the_format_of_the_ending(study, researcher, tmp_path
 
     assert run("a.JSONL", "--all") == fetch(researcher, "judgments.jsonl?include=all")
     assert run("a.npz", "--format", "psiz") == fetch(researcher, "psiz.npz")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "a.npz")
+    assert run("link.csv") == (tmp_path / "a.npz").read_bytes()
     with pytest.raises(similis.SimilisError, match="--format"):
         run("a.xlsx")
 

@@ -64,7 +64,7 @@ def spearman(
             mean, square, product = np.split(moments, [len(ranks), 2 * len(ranks)])
             sd = np.sqrt(square - mean**2)
             replicates.append((product - mean[one] * mean[other]) / (sd[one] * sd[other]))
-    return np.hstack(replicates)
+    return np.hstack(replicates).clip(-1, 1)
 
 
 def summarise(replicates: NDArray[Any]) -> tuple[float | None, list[float] | None]:

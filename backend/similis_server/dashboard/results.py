@@ -17,6 +17,8 @@ from similis_server.results.reporting import DISTANCE_TITLES, standings_of
 from similis_server.rounds.models import latest_fit
 from similis_server.studies.models import Study
 
+_MOST_COMPARED = 12
+
 
 @login_required
 @require_safe
@@ -57,21 +59,23 @@ def data(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _tables(rows: list[Row]) -> dict[str, Any]:
-    """The leaderboard under one distance, and for each measure the differences of all pairs."""
+    """The leaderboard under one distance, and for each measure the differences of the leaders."""
     shown = [name for name in MEASURES if rows[0][name] is not None]
-    reference = rows[0]["embedding"]
+    reference, leading = rows[0]["embedding"], rows[:_MOST_COMPARED]
 
     def differences(row: Row, name: str) -> list[dict[str, Any]]:
-        against = [row["differences"].get(other["name"]) for other in rows]
+        against = [row["differences"].get(other["name"]) for other in leading]
         return [_difference(m, name) if m else {} for m in (*against, row["embedding_difference"])]
 
     return {
         "headings": [TITLES[name] for name in shown],
         "lines": [(row["name"], [in_words(row, name) for name in shown]) for row in rows],
         "reference": [in_words(reference, name) for name in shown],
+        "compared": len(leading),
         "held_out": reference["judgments"],
         "differences": {
-            TITLES[name]: [(row["name"], differences(row, name)) for row in rows] for name in shown
+            TITLES[name]: [(row["name"], differences(row, name)) for row in leading]
+            for name in shown
         },
     }
 

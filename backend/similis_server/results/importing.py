@@ -90,7 +90,8 @@ def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
     if "simulated" in table:
         rows["simulated"] = table["simulated"].astype("str").str.casefold().isin(["1", "true"])
     if "rt_ms" in table:
-        rows["rt_ms"] = table["rt_ms"].where(table["rt_ms"].between(0, 1e15), PAD).round()
+        times = pd.to_numeric(table["rt_ms"], errors="coerce").astype(float)
+        rows["rt_ms"] = times.where(times.between(0, 1e15), PAD).round()
 
     known = ~(unknown[judgments.query] | unknown[judgments.references].any(axis=1))
     if not (kept := np.intersect1d(np.flatnonzero(known), usable_rows(judgments))).size:
