@@ -103,11 +103,15 @@ def keep_a_round_running(api) -> bool:
 
 
 def web_memory(deployment) -> list[int]:
-    listed = subprocess.run(["ps", "-Awwo", "rss=,args="], capture_output=True, text=True).stdout
-    own = [
-        line for line in listed.splitlines() if " web " in line and f" {deployment.port}" in line
+    """Resident megabytes of each process that serves requests."""
+    listed = subprocess.run(
+        ["ps", "-Awwo", "pid=,ppid=,rss=,args="], capture_output=True, text=True
+    )
+    rows = [line.split(maxsplit=3) for line in listed.stdout.splitlines()]
+    web = {pid for pid, _, _, words in rows if " web " in words and f" {deployment.port}" in words}
+    return [
+        int(rss) // 1024 for _, parent, rss, words in rows if parent in web and "spawn" in words
     ]
-    return [int(line.split()[0]) // 1024 for line in own]
 
 
 if __name__ == "__main__":

@@ -28,6 +28,8 @@ from tests.deployment import (
 
 SETTINGS = {"session_trials": 12, "catch_trials": 2, "probe_trials": 1, "dimensions": 2}
 SETTINGS |= {"round_trials": 300, "allow_simulated": True, "stop_at_convergence": False}
+# The paper's rule draws references at random, so no two pooled trials are alike.
+SETTINGS |= {"strategy": "paper"}
 ORDINARY = 9
 
 

@@ -19,6 +19,7 @@ from similis.errors import SimilisError
 from similis.progress import Progress
 from similis_server.backups import layout
 from similis_server.jobs.models import Job
+from similis_server.recruiting.campaigns import pause_after_restore
 from similis_server.rounds.models import Round
 from similis_server.studies.models import Study
 
@@ -41,6 +42,7 @@ def restore_backup(path: Path, progress: Progress) -> list[str]:
         raise SimilisError(f"{path} is not a whole backup of Similis: {error}") from error
     call_command("migrate", verbosity=0, skip_checks=True)
     _restart_rounds()
+    pause_after_restore()
     return list(Study.objects.values_list("slug", flat=True))
 
 
