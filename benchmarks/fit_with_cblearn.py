@@ -1,4 +1,4 @@
-"""Fits triplets with one of cblearn's methods. `fit_speed.py` runs this in cblearn's environment."""
+"""Fits triplets with a method of cblearn. `fit_speed.py` runs this in cblearn's environment."""
 
 import json
 import sys

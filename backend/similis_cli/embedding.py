@@ -66,6 +66,8 @@ def fit(
         f"Fitted {len(model.stimuli):,} stimuli in {model.dimensions} dimensions to "
         f"{model.cutoff - ignored:,} judgments, and wrote {output}."
     )
+    if table is not None and not any(record.feature_gain for record in model.records):
+        console.print("The features do not predict these judgments, so they were set aside.")
     if losses := [f"{loss:.3f}" for loss in model.heldout_loss if loss is not None]:
         console.print(f"Held-out loss of each member: {', '.join(losses)} nats a trial.")
 

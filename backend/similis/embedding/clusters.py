@@ -28,19 +28,23 @@ def first_centres(points: Floats, rng: np.random.Generator) -> Floats:
 
 
 def log_cluster_ratio(
-    points: Floats, centres: Floats, log_width: Floats
+    points: Floats, centres: Floats, clustering_logit: Floats
 ) -> tuple[float, Floats, Floats, Floats]:
     """How much likelier points (n, d) are under the mixture than under a standard normal alone.
 
-    Gives the log of the ratio, and its gradient for each argument; `centres` is (k, d), and the
-    clusters share `log_width` (d,).
+    A share of each dimension's unit variance, given by its logit (d,), lies between the clusters
+    and scales their standard `centres` (k, d); the rest lies within them. At a share of 0 the
+    mixture is the standard normal. Gives the log of the ratio and its three gradients.
     """
-    width = np.exp(log_width)
-    odds = math.log((1 - LONERS) / LONERS / len(centres)) - float(log_width.sum())
-    total, by_point, by_centre, by_width = _mixture(
-        np.ascontiguousarray((points / width).T), centres / width, width, odds
+    between = 1 / (1 + np.exp(-clustering_logit))
+    width, reach = np.sqrt(between * np.exp(-clustering_logit)), np.exp(clustering_logit / 2)
+    odds = math.log((1 - LONERS) / LONERS / len(centres)) - float(np.log(width).sum())
+    total, by_point, by_centre, by_log_width = _mixture(
+        np.ascontiguousarray((points / width).T), centres * reach, width, odds
     )
-    return total + len(points) * math.log(LONERS), by_point.T / width, by_centre / width, by_width
+    by_centre *= reach
+    by_logit = ((by_centre * centres).sum(axis=0) * (1 - between) - by_log_width * between) / 2
+    return total + len(points) * math.log(LONERS), by_point.T / width, by_centre, by_logit
 
 
 @njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")

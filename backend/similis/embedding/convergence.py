@@ -36,16 +36,16 @@ def measure_convergence(
     model: Model, previous: Model | None = None, probes: Judgments | None = None, seed: int = 0
 ) -> Convergence:
     """Measure on every pair of stimuli, or on a sample of 50,000 where there are more."""
-    pairs = sample_pairs(len(model.stimuli), seed)
-    similarities = expected_similarity(model, *pairs, seed)
+    first, second = sample_pairs(len(model.stimuli), seed)
+    similarities = expected_similarity(model, first, second, seed)
     consecutive = None
     if previous is not None:
         earlier = index_in(model.stimuli, previous.stimuli)
         shared, now = np.flatnonzero(earlier >= 0), similarities
         if len(shared) < len(model.stimuli):
-            pairs = shared[sample_pairs(len(shared), seed)]
-            now = expected_similarity(model, *pairs, seed)
-        before = expected_similarity(previous, *earlier[pairs], seed)
+            first, second = shared[sample_pairs(len(shared), seed)]
+            now = expected_similarity(model, first, second, seed)
+        before = expected_similarity(previous, earlier[first], earlier[second], seed)
         consecutive = _agreement(np.stack([now.mean(axis=0), before.mean(axis=0)]))
     return Convergence(_probe_loss(model, probes, seed), _agreement(similarities), consecutive)
 
@@ -63,7 +63,7 @@ def _agreement(similarities: NDArray[np.float32]) -> float | None:
     rows, pairs = similarities.shape
     if rows < 2 or pairs < 2 or not np.ptp(similarities, axis=1).all():
         return None
-    return float(np.corrcoef(similarities)[np.triu_indices(rows, 1)].mean())
+    return float(np.asarray(np.corrcoef(similarities))[np.triu_indices(rows, 1)].mean())
 
 
 def _probe_loss(model: Model, probes: Judgments | None, seed: int) -> float | None:

@@ -9,7 +9,7 @@ from similis.embedding.blocks import make_blocks
 from similis.embedding.folds import FOLDS, assign_folds
 from similis.embedding.member import Fit, fit_posterior
 from similis.embedding.posterior import Posterior
-from similis.embedding.prior import predictive_scale
+from similis.embedding.relevance import feature_scale
 from similis.judgments.arrays import Judgments
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -23,8 +23,7 @@ def choose_dimensions(
 ) -> int:
     """Walk the ladder from `guess`, up and then down, while a held-out fifth clearly favours it."""
     blocks, _, judged = make_blocks(judgments, np.random.default_rng(seed))
-    # Features that predict nothing are left out, so that they cannot even add noise to the choice.
-    if basis is not None and not predictive_scale(basis[judged], blocks):
+    if basis is not None and feature_scale(basis[judged], blocks) is None:
         basis = None
     held = assign_folds(judgments) < FOLDS // 5
     enough = min(held.sum(), (~held).sum()) >= _FEWEST_HELD_OUT

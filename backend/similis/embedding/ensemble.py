@@ -135,13 +135,13 @@ def fit_member(
         if previous is not None and member["resumes"] is not None:
             start = warm_start(previous, member["resumes"], judgments.stimuli, basis)
         rng = np.random.default_rng([plan["seed"], index])
-        fitted, losses, steps, widening = fit_posterior(
+        fitted, losses, resumed, steps, widening = fit_posterior(
             usable.subset(~held), usable.subset(held), plan["dimensions"], basis, start, rng
         )
     record = MemberRecord(
         fold=member["fold"],
         heldout_loss=float(np.average(losses, weights=usable.weight[held])) if held.any() else None,
-        resumed=start is not None,
+        resumed=resumed,
         steps=steps,
         prior_scale=fitted.prior_scale.tolist(),
         feature_gain=fitted.feature_gain,

@@ -11,4 +11,4 @@ BETA = 10.0
 
 def similarity_at(distances: NDArray[np.float32]) -> NDArray[np.float32]:
     """exp(-10 x distance)."""
-    return np.exp(np.float32(-BETA) * distances)
+    return np.asarray(np.exp(np.float32(-BETA) * distances))

@@ -1,6 +1,5 @@
 """Fits one variational embedding."""
 
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +13,10 @@ import torch
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from similis.embedding.blocks import Blocks, make_blocks
-from similis.embedding.posterior import TYPICAL_SCALE, Posterior
-from similis.embedding.prior import predictive_scale
+from similis.embedding.blocks import make_blocks
+from similis.embedding.posterior import Posterior
 from similis.embedding.program import Program
+from similis.embedding.relevance import feature_scale
 from similis.embedding.scoring import predictive_losses
 from similis.embedding.start import cold_start, reopen
 from similis.embedding.training import train
@@ -37,6 +36,7 @@ class Fit(NamedTuple):
 
     posterior: Posterior
     losses: NDArray[np.float64]
+    resumed: bool
     steps: int
     widening: float
 
@@ -54,48 +54,35 @@ def fit_posterior(
     """Fit from `start`, or from scratch. Call it inside `reproducible()`."""
     # Stimuli without judgments have a closed form, and would only slow the learning of the prior.
     blocks, _, judged = make_blocks(training, rng)
-    count = int(judged.sum())
-    judged_basis = basis if basis is None or judged.all() else basis[judged]
-    feature_scale = predictive_scale(judged_basis, blocks)
-    if start is None:
-        start = cold_start(blocks, count, dimensions, judged_basis, feature_scale, rng)
+    judged_basis = None if basis is None else basis[judged]
+    scale = None if judged_basis is None else feature_scale(judged_basis, blocks)
+    if scale is None:
+        basis = judged_basis = None
+    # An earlier fit's prior scale means something else if only one of the two uses features.
+    resumed = start is not None and (start.feature_gain > 0) == (basis is not None)
+    if start is None or not resumed:
+        start = cold_start(blocks, int(judged.sum()), dimensions, judged_basis, scale, rng)
+    elif basis is None:
+        start = reopen(start.rows(judged), blocks, rng)
     else:
-        start = start.rows(judged) if feature_scale else reopen(start.rows(judged), blocks, rng)
-    least_scale = 0.0 if feature_scale else _detectable_scale(blocks, count)
-    program = Program(start, judged_basis, int(blocks.session.max()), least_scale, rng)
+        start = start.rows(judged)
+    program = Program(start, blocks, judged_basis, rng)
+
+    def losses(fitted: Posterior, draws: int) -> NDArray[np.float64]:
+        mean, sd, spread = fitted.mean[None], fitted.sd[None], fitted.sensitivity_spread
+        return predictive_losses(mean, sd, heldout, draws=draws, seed=0, spread=spread)
 
     def heldout_loss() -> float:
         now = program.posterior(judged, basis)
-        losses = predictive_losses(
-            now.mean[None], now.sd[None], heldout, draws=16, seed=0, spread=now.sensitivity_spread
-        )
-        return float(np.average(losses, weights=heldout.weight))
+        return float(np.average(losses(now, draws=16), weights=heldout.weight))
 
-    steps = train(program, blocks, heldout_loss if len(heldout) >= _ENOUGH_TO_WATCH else None)
+    plenty = len(heldout) >= _ENOUGH_TO_WATCH
+    steps = train(program, blocks, heldout_loss if plenty else None)
     fitted, factor = program.posterior(judged, basis), 1.0
     if widen:
         factor = widening(fitted.rows(judged), judged_basis, blocks, program.sensitivities(), rng)
         fitted = replace(fitted, sd=np.where(judged[:, None], factor * fitted.sd, fitted.sd))
-    draws = 64 if len(heldout) >= _ENOUGH_TO_WATCH else 256
-    losses = predictive_losses(
-        fitted.mean[None],
-        fitted.sd[None],
-        heldout,
-        draws=draws,
-        seed=0,
-        spread=fitted.sensitivity_spread,
-    )
-    return Fit(fitted, losses, steps, factor)
-
-
-def _detectable_scale(blocks: Blocks, count: int) -> float:
-    """The prior scale below which these judgments could not tell an embedding from none.
-
-    There the bound prefers a collapse to a point, which would claim that all stimuli are alike.
-    """
-    shown, ranked = blocks.shape.T
-    information = ranked * (1 - 1 / shown) @ blocks.weight.sum(axis=1) / count
-    return min(TYPICAL_SCALE, 0.24 / math.sqrt(information))
+    return Fit(fitted, losses(fitted, draws=64 if plenty else 256), resumed, steps, factor)
 
 
 @contextmanager

@@ -31,7 +31,8 @@ class MemberRecord:
     prior_scale
         Learned sd of a coordinate about its prior mean, for each dimension.
     feature_gain
-        Learned size of the features' free loadings, relative to `prior_scale`; 0 without features.
+        Learned size of the features' free loadings, relative to `prior_scale`; 0 if there
+        were no features, or they predicted nothing and were set aside.
     sensitivity_spread
         Learned sd of the sessions' log sensitivities; 0 without sessions.
     widening
@@ -69,7 +70,7 @@ class Model:
     cutoff
         How many judgments the fit was given.
     features
-        Where the features that shaped the prior came from, or None if there were none.
+        Where the features given for the prior came from, or None if there were none.
     dimensions_chosen_at
         The cutoff at which dimensionality was last chosen; 0 if it was given.
     records
@@ -138,7 +139,7 @@ class Model:
             variance = np.square([record.prior_scale for record in self.records]).mean(axis=1)
         else:
             variance = (self.mean.var(axis=1) + (self.sd**2).mean(axis=1)).mean(axis=1)
-        return np.sqrt(variance, dtype=np.float32)
+        return np.asarray(np.sqrt(variance), dtype=np.float32)
 
     @property
     def sensitivity_spread(self) -> float:

@@ -6,17 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.blocks import Blocks
-from similis.embedding.likelihood import log_likelihood
 from similis.embedding.posterior import Posterior
 from similis.features.table import Features
 
 Floats = NDArray[np.float32]
 
 COMPONENTS = 128
-
-_TESTED_COMPONENTS = 8
-_TESTED_SCALES = (0.1, 0.2, 0.4, 0.8)
 
 
 def feature_basis(features: Features | None, stimuli: Sequence[str]) -> Floats | None:
@@ -39,20 +34,6 @@ def feature_basis(features: Features | None, stimuli: Sequence[str]) -> Floats |
     basis = np.zeros((len(stimuli), kept), dtype=np.float32)
     basis[rows >= 0] = components / np.sqrt(variances.sum() / len(values))
     return basis
-
-
-def predictive_scale(basis: Floats | None, blocks: Blocks) -> float:
-    """The scale at which the leading components, taken as positions, best predict the judgments.
-    0 if they hardly beat chance."""
-    if basis is None:
-        return 0.0
-    leading = basis[:, :_TESTED_COMPONENTS]
-    sensitivity = np.ones(blocks.session.max() + 1, dtype=np.float32)
-    chance, *fits = (
-        log_likelihood(np.float32(scale) * leading, sensitivity, blocks)[0]
-        for scale in (0, *_TESTED_SCALES)
-    )
-    return _TESTED_SCALES[int(np.argmax(fits))] if max(fits) > 0.99 * chance + 3 else 0.0
 
 
 def rotation(source: Floats, target: Floats) -> Floats:
@@ -81,10 +62,8 @@ def regress(start: Posterior, basis: Floats) -> Regression:
     anchor = np.zeros((basis.shape[1], dimensions), dtype=np.float32)
     anchor[:dimensions] = rotation(basis[:, :dimensions], start.mean)
     along = basis @ anchor
-    # A small gain means that the features have not yet proved useful: any alignment is chance.
-    trust = min(2 * start.feature_gain, 1)
-    weight = trust * float((along * start.mean).sum() / max((along**2).sum(), 1e-12))
+    weight = float((along * start.mean).sum() / max((along**2).sum(), 1e-12))
     precision = loading_precision(basis, start.feature_gain)
     free = np.linalg.solve(precision, basis.T @ (start.mean - weight * along))
-    sd = start.prior_scale / np.sqrt(precision.diagonal(), dtype=np.float32)[:, None]
+    sd = (start.prior_scale / np.sqrt(precision.diagonal())[:, None]).astype(np.float32)
     return Regression(anchor, weight, (weight * anchor + free).astype(np.float32), sd)

@@ -16,9 +16,10 @@ from similis.judgments.arrays import index_in
 Floats = NDArray[np.float32]
 
 _FIRST_SIZE, _FIRST_SD = 0.1, 0.03
-_DOUBTFUL_GAIN = 0.1
 _EVEN_BLEND = 8
 """The judgments a stimulus at which the graph and the features count equally in the start."""
+_USED_VARIANCE = 2.5
+"""How many times their own variance the means must vary by, along a dimension that is in use."""
 _SHIFT = np.float32(0.4)
 """Added to the eigenvalues, so that large negative ones do not outgrow the positive."""
 
@@ -28,7 +29,7 @@ def cold_start(
     count: int,
     dimensions: int,
     basis: Floats | None,
-    feature_scale: float,
+    feature_scale: float | None,
     rng: np.random.Generator,
 ) -> Posterior:
     """Spectral positions, blended with predictive features as far as judgments are scarce."""
@@ -37,8 +38,10 @@ def cold_start(
         np.full_like(mean, _FIRST_SD),
         np.full(dimensions, TYPICAL_SCALE, np.float32),
     )
-    if basis is None or not feature_scale:
-        return Posterior(mean, sd, scale, feature_gain=_DOUBTFUL_GAIN)
+    if basis is None:
+        return Posterior(mean, sd, scale)
+    if not feature_scale:
+        return Posterior(mean, sd, scale, feature_gain=1.0)
     leading = feature_scale * basis[:, :dimensions]
     judgments = float(blocks.weight.sum()) / count
     trust = judgments / (judgments + _EVEN_BLEND)
@@ -58,11 +61,11 @@ def warm_start(
         mean,
         sd,
         scale,
-        record.feature_gain or _DOUBTFUL_GAIN,
+        record.feature_gain,
         record.sensitivity_spread,
         tuple(record.clustering),
     )
-    if basis is not None and not known.all():
+    if basis is not None and record.feature_gain and not known.all():
         mean[~known] = basis[~known] @ regress(start.rows(known), basis[known]).loading
     return start
 
@@ -72,10 +75,13 @@ def reopen(start: Posterior, blocks: Blocks, rng: np.random.Generator) -> Poster
 
     An unused dimension is a saddle of the bound, which more judgments alone would not move it off.
     """
-    unused = start.mean.var(axis=0) < 2.5 * (start.sd**2).mean(axis=0)
+    unused = start.mean.var(axis=0) < _USED_VARIANCE * (start.sd**2).mean(axis=0)
     if not unused.any():
         return start
-    spectral, used = spectral_positions(blocks, *start.mean.shape, rng), start.mean[:, ~unused]
+    spectral, used = (
+        spectral_positions(blocks, len(start.mean), len(unused), rng),
+        start.mean[:, ~unused],
+    )
     spectral -= used @ np.linalg.lstsq(used, spectral)[0]
     directions = np.linalg.svd(spectral, full_matrices=False).U[:, : unused.sum()]
     mean, sd, scale = start.mean.copy(), start.sd.copy(), start.prior_scale.copy()
@@ -94,7 +100,7 @@ def spectral_positions(
     Subspace iteration has a fixed cost and copes with a graph in pieces, unlike Lanczos.
     """
     graph = _choice_graph(blocks, count)
-    degree = graph.sum(axis=1)
+    degree: Floats = graph.sum(axis=1)
     # The extra degree stops a few barely connected stimuli from taking over an eigenvector.
     scale = (1 / np.sqrt(degree + 0.2 * degree.mean())).astype(np.float32)[:, None]
     trivial = degree[:, None] * scale

@@ -24,6 +24,14 @@ _TOLERANCE = 1e-3
 _WARM_UP_STEPS = 4
 _MOST_STEPS = 3200
 _BLOCKS_A_BATCH, _MOST_BATCHES = 96, 4
+_LOG_SD_PACE = 0.1
+_FIXED_PACES = {
+    "log_scale": 0.05,
+    "log_gain": 0.05,
+    "log_spread": 0.05,
+    "anchor_weight": 0.02,
+    "clustering_logit": 0.15,
+}
 
 
 def train(program: Program, blocks: Blocks, heldout_loss: Callable[[], float] | None) -> int:
@@ -32,60 +40,47 @@ def train(program: Program, blocks: Blocks, heldout_loss: Callable[[], float] | 
     The rate stays level until the bound, or `heldout_loss` if given, stops improving, and then
     falls to zero, which averages out the noise of the draws.
     """
-    count = max(
-        (c for c in (2, _MOST_BATCHES) if len(blocks.items) >= c * _BLOCKS_A_BATCH), default=1
-    )
+    count = _MOST_BATCHES
+    while count > 1 and len(blocks.items) < count * _BLOCKS_A_BATCH:
+        count //= 2
     batches = itertools.cycle([blocks.part(index, count) for index in range(count)])
     elbo: Any = _ClosedFormELBO()  # type: ignore[no-untyped-call]
     adam, total_weight = Adam(program.parameters), float(blocks.weight.sum())
+    fixed = {
+        name: np.full_like(array, _FIXED_PACES.get(name, _LOG_SD_PACE))
+        for name, array in program.arrays.items()
+    }
 
     def step(rate: float) -> float:
         loss = elbo.differentiable_loss(program.model, program.guide, next(batches), count)
         if not math.isfinite(value := float(loss.detach())):
             raise SimilisError("The fit diverged. Check the weights for extreme values.")
         loss.backward()
-        adam.step(rate, _paces(program.arrays))
+        adam.step(rate, fixed | _paces(program.arrays))
         return value / total_weight
 
-    steps, before = 0, np.full(2, math.inf)
+    steps, last_loss, last_heldout = 0, math.inf, math.inf
     while steps < _MOST_STEPS:
-        bound = (
-            sum(step(min((steps + i + 1) / _WARM_UP_STEPS, 1)) for i in range(_WINDOW)) / _WINDOW
-        )
+        rates = [min((steps + i + 1) / _WARM_UP_STEPS, 1) for i in range(_WINDOW)]
+        loss = sum(map(step, rates)) / _WINDOW
         steps += _WINDOW
-        # Without a held-out loss, a stand-in that always improves leaves the bound to decide.
-        losses = np.array([bound, heldout_loss() if heldout_loss else -steps])
-        if (before - losses < (_TOLERANCE, 0)).any() and steps >= 0:
+        heldout = heldout_loss() if heldout_loss else 0.0
+        if loss > last_loss - _TOLERANCE or heldout > last_heldout:
             break
-        before = losses
-    cooling = max(int(2 * _WINDOW), steps // 2)
+        last_loss, last_heldout = loss, heldout
+    cooling = max(2 * _WINDOW, steps // 2)
     for remaining in range(cooling, 0, -1):
         step(remaining / cooling)
     return steps + cooling
 
 
-def _paces(arrays: dict[str, Floats]) -> dict[str, Floats]:
-    """How far a step moves each entry. A mean moves in units of its own uncertainty, so that one
-    schedule suits ten judgments and ten million."""
-    paces = {}
-    for name, array in arrays.items():
-        log_sd = arrays.get(f"{name}_log_sd")
-        if log_sd is None:
-            pace = (
-                0.15
-                if name == "log_odds_between"
-                else 0.1
-                if name.endswith("_log_sd")
-                else 0.05
-                if name.startswith("log_")
-                else 0.02
-            )
-            paces[name] = np.full_like(array, pace)
-        elif name == "position":
-            # The geometric mean with the prior scale lets a well-measured stimulus still travel.
-            paces[name] = 0.2 * np.exp((log_sd + arrays["log_scale"]) / 2)
-        else:
-            paces[name] = 0.5 * np.exp(log_sd)
+def _paces(arrays: dict[str, Floats]) -> dict[str, NDArray[Any]]:
+    """How far a step moves each mean: in units of its own uncertainty, so that one schedule suits
+    ten judgments and ten million."""
+    # The geometric mean with the prior scale lets a well-measured stimulus still travel.
+    paces = {"position": 0.2 * np.exp((arrays["position_log_sd"] + arrays["log_scale"]) / 2)}
+    for name in arrays.keys() & {"loading", "sensitivity", "centre"}:
+        paces[name] = 0.5 * np.exp(arrays[f"{name}_log_sd"])
     return paces
 
 

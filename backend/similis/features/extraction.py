@@ -37,9 +37,11 @@ def extract_features(
 
     def pictures() -> Iterator[Image.Image]:
         for name, image in zip(stimuli, images, strict=True):
-            is_path = isinstance(image, str | os.PathLike)
+            data = (
+                Path(image).read_bytes() if isinstance(image, str | os.PathLike) else image.read()
+            )
             try:
-                yield _square(Path(image).read_bytes() if is_path else image.read())
+                yield _square(data)
             except UnreadableImage as error:
                 raise SimilisError(f"Cannot read the image {name}: {error}") from error
 

@@ -13,7 +13,7 @@ from similis.judgments.cells import escape_cell, unescape_cell
 from similis.judgments.delimited import first_rows, read_rows
 from similis.judgments.frames import stimulus_name
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan?|-?inf|#?n/a", re.IGNORECASE)
 
 
 def read_features(source: str | os.PathLike[str] | pd.DataFrame | Features) -> Features:

@@ -38,7 +38,7 @@ class Features:
         finite = np.isfinite(self.values).all(axis=1)
         if not finite.all():
             raise SimilisError(
-                f"The features of {self.stimuli[finite.argmin()]!r} have a missing or infinite value."
+                f"The features of {self.stimuli[finite.argmin()]!r} are not all finite numbers."
             )
         seen: set[str] = set()
         for name in self.stimuli:

@@ -37,7 +37,7 @@ def read_arrays(file: File, kind: str, required: Collection[str]) -> dict[str, N
     """Read every array of a file, which messages call a `kind` file."""
     name = os.fspath(file) if isinstance(file, str | os.PathLike) else "This"
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
             arrays = dict(archive)
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise SimilisError(

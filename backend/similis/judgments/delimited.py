@@ -49,7 +49,7 @@ def read_table(
         raise SimilisError(f"{path} has no header row with the columns {' and '.join(required)}.")
     names = [column_name(heading) for heading in headings]
     cells = read_rows(path, separator, skip, len(names), dtype=object)
-    table = pd.DataFrame({position: _trimmed(cells.pop(position)) for position in list(cells)})
+    table = pd.DataFrame({position: _trimmed(column) for position, column in cells.items()})
     # Files joined end to end repeat their header.
     repeated = np.all([table[i] == headings[i] for i in map(names.index, required)], axis=0)
     kept = table.notna().any(axis="columns") & ~repeated

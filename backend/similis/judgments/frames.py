@@ -132,7 +132,7 @@ def _encode(columns: list[pd.Series]) -> tuple[tuple[str, ...], NDArray[np.int32
 
 
 def _sessions(frame: pd.DataFrame) -> NDArray[Any]:
-    """Session numbers. Labs often count each participant's sessions from 1, so both columns count."""
+    """Session numbers. Labs often number each participant's sessions from 1, so both count."""
     keys = [frame[name] for name in ("participant", "session") if name in frame]
     if not keys:
         return np.full(len(frame), PAD)

@@ -22,6 +22,16 @@ Entry = Path | zipfile.Path
 MAX_SESSION_BYTES = 64 << 20
 
 _RANK_CLASSES = ("RankObservations", "Observations")
+_TRIAL_DATASETS = {
+    "n_select",
+    "is_ranked",
+    "groups",
+    "group_id",
+    "agent_id",
+    "session_id",
+    "weight",
+    "rt_ms",
+}
 _ASSET_PREFIX = 5
 """Characters of domain and subdomain that come before an asset's base-36 local id."""
 
@@ -36,6 +46,8 @@ def read_observations(path: Path, catalog: Path | None) -> pd.DataFrame:
     ids, selected = data["stimulus_set"], data["n_select"]
     if ids.ndim != 2 or not 2 < ids.shape[1] <= 1 + MAX_REFERENCES or not len(ids):
         raise SimilisError(f"{path} must hold trials with 2 to {MAX_REFERENCES} references.")
+    if any(data[key].shape[:1] != ids.shape[:1] for key in data.keys() & _TRIAL_DATASETS):
+        raise SimilisError(f"{path} is damaged: its datasets need one entry for each trial.")
     if (unranked := (selected > 1) & ~data["is_ranked"].astype(bool)).any():
         raise SimilisError(f"{path}, row {unranked.argmax() + 1}: its choices are not ranked.")
 
@@ -50,7 +62,8 @@ def read_observations(path: Path, catalog: Path | None) -> pd.DataFrame:
     references = np.take_along_axis(indexes[:, 1:], order, axis=1)
     weight, unknown = data.get("weight", np.ones(len(ids))), np.full(len(ids), PAD)
     stimuli = _catalog_names(used, catalog or path.with_name("catalog.hdf5"), bool(catalog))
-    table = to_frame(Judgments(stimuli, indexes[:, 0], references, choices, weight, unknown))
+    columns: list[Any] = [indexes[:, 0], references, choices, weight, unknown]
+    table = to_frame(Judgments(stimuli, *columns))
 
     agent, session = (data.get(key, np.zeros(len(ids), int)) for key in ("agent_id", "session_id"))
     if agent.any() or session.any():
@@ -127,7 +140,8 @@ def _session_files(root: Entry) -> tuple[Entry, list[Entry]]:
 
 
 def _find_stimuli(folder: Entry) -> Entry | None:
-    listings = (at / "stimuli.txt" for at in (folder, folder.parent))
+    places: list[Any] = [folder, folder.parent]
+    listings = (place / "stimuli.txt" for place in places)
     return next((listing for listing in listings if listing.exists()), None)
 
 

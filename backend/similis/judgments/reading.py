@@ -72,7 +72,7 @@ def _read_typed(path: Path) -> pd.DataFrame:
         if path.suffix.lower() == ".parquet":
             table = pd.read_parquet(path)
         else:
-            table = pd.read_json(path, lines=True, dtype=False, convert_dates=False)
+            table = pd.read_json(path, lines=True, dtype=False)
     except ValueError as error:
         raise SimilisError(f"Cannot read {path}: {error}") from error
     return table.rename(columns=column_name).set_axis(pd.RangeIndex(1, len(table) + 1))
@@ -108,6 +108,6 @@ def _numbers(column: pd.Series, separator: str, path: Path) -> pd.Series:
     numbers = pd.Series(values[column.cat.codes], column.index)
     # R and others write a word for a missing time, but a weight must not silently become 1.
     if column.name == "weight" and (faulty := numbers.isna() & column.notna()).any():
-        row = faulty.idxmax()
+        row = column.index[int(faulty.argmax())]
         raise SimilisError(f"{path}, row {row}: the weight {column[row]!r} is not a number.")
     return numbers
