@@ -20,10 +20,8 @@ def _require(condition, message):
 
 
 class FakeMTurk(FakeService):
-    name, fee_rate = "mturk", 0.2
-    CREATE, APPROVE, BONUS, LIST = (
-        *("CreateHIT", "ApproveAssignment", "SendBonus", "ListAssignmentsForHIT"),
-    )
+    name = "mturk"
+    CREATE, APPROVE, BONUS = "CreateHIT", "ApproveAssignment", "SendBonus"
     GROW = "CreateAdditionalAssignmentsForHIT"
     THROTTLED = _error(400, "ThrottlingException", "Rate exceeded")
     DECLINED = _error(400, "RequestError", "This Requester has insufficient funds.")

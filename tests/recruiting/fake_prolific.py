@@ -49,7 +49,7 @@ def _require(condition, detail, status=400):
 
 class FakeProlific(FakeService):
     name = "prolific"
-    CREATE, APPROVE, BONUS, LIST = "create_study", "decide", "pay_bonus", "list_submissions"
+    CREATE, APPROVE, BONUS = "create_study", "decide", "pay_bonus"
     GROW = "update_study"
     THROTTLED = _error(429, "Too many requests.")
     DECLINED = _error(400, f"There are insufficient funds for {TOKEN}.")

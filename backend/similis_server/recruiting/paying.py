@@ -69,7 +69,7 @@ def pay_rewards(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> 
         with transaction.atomic():
             # A rejection takes the same lock, so that a submission gets one or the other.
             lifecycle.locked(campaign.study_id)
-            for submission in earned:
+            for submission in earned.order_by("pk"):
                 owe_reward(campaign, submission)
 
     owed = campaign.payments.filter(

@@ -114,7 +114,7 @@ def _people(study: Study) -> QuerySet[Submission]:
         When(status=Status.APPROVED, then=Value(Problem.PAID_WITHOUT_DATA)),
         default=Value(""),
     )
-    total = paid.values("submission").annotate(total=Sum("amount")).values("total")
+    total = paid.values("submission").annotate(cents=Sum("amount")).values("cents")
     return (
         study.submissions.select_related("session", "batch__campaign")
         .annotate(finished=Case(When(FINISHED, then=True), default=False))

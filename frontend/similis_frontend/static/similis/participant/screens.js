@@ -88,7 +88,8 @@ function wayBack({ label, url, form }) {
   const fields = Object.entries(form).map(([name, value]) =>
     element("input", { type: "hidden", name, value }),
   );
-  return element("form", { method: "post", action: url }, ...fields, element("button", look, label));
+  const button = element("button", look, label);
+  return element("form", { method: "post", action: url }, ...fields, button);
 }
 
 /**
