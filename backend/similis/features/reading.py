@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -41,46 +42,56 @@ def write_features_csv(features: Features, path: Path) -> None:
 
 def _read_csv(path: Path) -> Features:
     head = first_rows(path)
-    separator = max(head, key=lambda separator: sum(map(_is_numeric, head[separator])))
+    separator = max(head, key=lambda mark: sum(len(_numbers_in(cells)) for cells in head[mark]))
     rows = head[separator]
-    first = next((number for number, cells in enumerate(rows) if _is_numeric(cells)), None)
-    if first is None:
-        raise SimilisError(f"{path} has no rows that hold a stimulus and then its numbers.")
-    # A faulty first row must be reported, not taken for a title: only the header is passed over.
-    while first and any(_NUMBER.fullmatch(cell) for cell in rows[first - 1][1:]):
-        if len(rows[first - 1]) != len(rows[first]):
-            break
-        first -= 1
-    first += _is_numbered_header(rows[first])
-    commas = any("," in cell for cells in rows[first:] if _is_numeric(cells) for cell in cells[1:])
+    first, name_column = _locate(rows, path)
+    marks = "".join(number for cells in rows[first:] for number in _numbers_in(cells))
+    commas = marks.count(",") > marks.count(".")
+    width = max(map(len, rows[max(first - 1, 0) : first + 1]))
     table = read_rows(
-        path,
-        separator,
-        first,
-        max(map(len, rows[max(first - 1, 0) : first + 1])),
-        dtype={0: "str"},
-        decimal="," if commas else ".",
-    )
-    table = table.dropna(how="all").dropna(how="all", axis="columns")
-    if table.shape[1] < 2:
-        raise SimilisError(f"{path} has a header but no features.")
-    names = table.iloc[:, 0].fillna("").astype(str).str.strip()
-    values = table.iloc[:, 1:].apply(pd.to_numeric, errors="coerce").to_numpy(np.float32)
-    if (faulty := (names == "").to_numpy() | np.isnan(values).any(axis=1)).any():
+        path, separator, first, width, dtype={name_column: "str"}, decimal="," if commas else "."
+    ).dropna(how="all")
+    names = table.pop(name_column).fillna("").str.strip()  # type: ignore[arg-type]
+    # A column without any number holds labels or notes.
+    numbers = table.apply(_as_numbers, commas=commas).dropna(how="all", axis="columns")
+    if numbers.empty:
+        raise SimilisError(f"{path} has no rows that hold a stimulus and its numbers.")
+    if (names == "").any():
+        raise SimilisError(f"{path}, row {(names == '').idxmax()}: the stimulus is empty.")
+    for row, column in np.argwhere(numbers.isna())[:1]:
+        row, column = numbers.index[row], numbers.columns[column]
+        cell = table[column].astype("str").fillna("")[row]
         raise SimilisError(
-            f"{path}, row {table.index[faulty.argmax()]}: expected a stimulus and then "
-            f"{values.shape[1]:,} numbers."
+            f"{path}, row {row}, column {column + 1}: '{cell}' is not a plain number."
         )
-    return Features(tuple(map(unescape_cell, names)), values, path.name)
+    return Features(tuple(map(unescape_cell, names)), numbers.to_numpy(np.float32), path.name)
 
 
-def _is_numeric(cells: list[str]) -> bool:
-    filled = [cell for cell in cells[1:] if cell]
-    return bool(filled) and all(map(_NUMBER.fullmatch, filled))
+def _locate(rows: list[list[str]], path: Path) -> tuple[int, int]:
+    """The first row of data, and the column of names: the one headed `stimulus`, or the first."""
+    for number, cells in enumerate(rows):
+        if len(cells) > 1 and "stimulus" in (headings := [cell.casefold() for cell in cells]):
+            return number + 1, headings.index("stimulus")
+    widths = [len(cells) for cells in rows if _numbers_in(cells)]
+    if not widths:
+        raise SimilisError(f"{path} has no rows that hold a stimulus and its numbers.")
+    # A title may hold a number too, but is narrower than the table.
+    first = next(
+        i for i, cells in enumerate(rows) if _numbers_in(cells) and len(cells) >= mode(widths)
+    )
+    numbers = _numbers_in(rows[first])
+    counts = ([str(start + step) for step in range(len(numbers))] for start in (0, 1))
+    numbered_header = not rows[first][0] or (len(numbers) > 3 and numbers in counts)
+    return first + numbered_header, 0
 
 
-def _is_numbered_header(cells: list[str]) -> bool:
-    """Whether a row is a header like pandas' `stimulus,0,1,2`."""
-    filled = [cell for cell in cells[1:] if cell]
-    counts = ([str(start + step) for step in range(len(filled))] for start in (0, 1))
-    return cells[0].casefold() in ("", "stimulus") or (len(filled) > 3 and filled in counts)
+def _numbers_in(cells: list[str]) -> list[str]:
+    return [cell for cell in cells[1:] if _NUMBER.fullmatch(cell)]
+
+
+def _as_numbers(column: pd.Series, commas: bool) -> pd.Series:
+    """One faulty cell leaves its whole column as text, decimal commas and all."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    text = column.astype("str").str.strip().str.replace("\u2212", "-")
+    return pd.to_numeric(text.str.replace(",", ".") if commas else text, errors="coerce")

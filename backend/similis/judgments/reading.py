@@ -14,8 +14,10 @@ from similis.judgments.psiz import read_observations, read_sequences
 
 FilePath = str | os.PathLike[str]
 
-_NUMERIC_COLUMNS = ("weight", "rt_ms", "round")
+_NUMERIC_COLUMNS = ("weight", "rt_ms")
+_MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "null", "NULL", "-", ".")
 _NUMBER = r"[+-]?([1-9]\d{{0,2}}([{group}\s'\u2019]\d{{3}})+|\d*)([{decimal}]\d*)?([eE][+-]?\d+)?"
+_NUMBER += r"(\s*ms)?"
 _WITH_POINT = re.compile(_NUMBER.format(group=",", decimal="."))
 _WITH_COMMA = re.compile(_NUMBER.format(group=".", decimal=","))
 
@@ -80,34 +82,43 @@ def _read_typed(path: Path) -> pd.DataFrame:
 
 def _read_csv(path: Path) -> pd.DataFrame:
     table, separator = read_table(path, ("query", "reference_1"), column_name)
-    for name in _NUMERIC_COLUMNS:
-        if list(table).count(name) == 1:
-            table[name] = _numbers(table[name].cat.remove_unused_categories(), separator, path)
-    return table
+    columns = [table[name] for name in _NUMERIC_COLUMNS if list(table).count(name) == 1]
+    columns = [column.cat.remove_unused_categories() for column in columns]
+    cells = [cell for column in columns for cell in column.cat.categories]
+    by_comma = _has_decimal_commas(cells, separator, path)
+    return table.assign(**{str(c.name): _numbers(c, by_comma, path) for c in columns})
 
 
-def _numbers(column: pd.Series, separator: str, path: Path) -> pd.Series:
-    """A categorical column as numbers, with whichever decimal mark suits all of its cells."""
-    cells = [cell.replace("\u2212", "-") for cell in column.cat.categories]
+def _has_decimal_commas(cells: list[str], separator: str, path: Path) -> bool:
+    """Whichever decimal mark suits more of the cells, or else the one that suits the separator."""
     point, comma = (
-        sum(bool(form.fullmatch(c)) for c in cells) for form in (_WITH_POINT, _WITH_COMMA)
+        sum(map(bool, map(form.fullmatch, cells))) for form in (_WITH_POINT, _WITH_COMMA)
     )
-    either = [cell for cell in cells if "," in cell] if point == comma == len(cells) else []
-    if either and separator not in ",;":
+    doubtful = [cell for cell in cells if "," in cell and _WITH_POINT.fullmatch(cell)]
+    if point != comma or not doubtful:
+        return comma > point
+    if separator not in ",;":
         raise SimilisError(
-            f"{path}, row {(column == either[0]).idxmax()}: the comma in the {column.name} "
-            f"{either[0]} may mark decimals or thousands. Write the number without it."
+            f"{path}: the comma in {doubtful[0]} may mark decimals or thousands. "
+            "Write the numbers without it."
         )
-    by_comma = comma > point or (bool(either) and separator == ";")
+    return separator == ";"
+
+
+def _numbers(column: pd.Series, by_comma: bool, path: Path) -> pd.Series:
     form, group = (_WITH_COMMA, ".") if by_comma else (_WITH_POINT, ",")
+    cells = [cell.replace("\u2212", "-") for cell in column.cat.categories]
     plain = [
-        re.sub(rf"[{group}\s'\u2019]", "", cell).replace(",", ".") if form.fullmatch(cell) else ""
+        re.sub(rf"[{group}\s'\u2019]|ms", "", cell).replace(",", ".")
+        if form.fullmatch(cell)
+        else ""
         for cell in cells
     ]
     values = pd.to_numeric(pd.Series([*plain, ""]), errors="coerce").to_numpy()
     numbers = pd.Series(values[column.cat.codes], column.index)
     # R and others write a word for a missing time, but a weight must not silently become 1.
-    if column.name == "weight" and (faulty := numbers.isna() & column.notna()).any():
+    missing = column.isna() | (column.isin(_MISSING) & (column.name != "weight"))
+    if (faulty := numbers.isna() & ~missing).any():
         row = column.index[int(faulty.argmax())]
-        raise SimilisError(f"{path}, row {row}: the weight {column[row]!r} is not a number.")
+        raise SimilisError(f"{path}, row {row}: the {column.name} {column[row]!r} is not a number.")
     return numbers

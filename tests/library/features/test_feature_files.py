@@ -23,6 +23,7 @@ def read(tmp_path):
     [
         "image,width,height\n" + ROWS,
         ROWS,
+        "width,label,stimulus,height\n0.5,tall,007,-1e-2\n2,wide,NA,3\n",
         ",0,1\n" + ROWS,
         "Stimulus,1,2\n" + ROWS,
         "Sizes\n\nimage;width;height\n" + ROWS.replace(",", ";").replace(".", ",") + ";;\n",
@@ -39,9 +40,9 @@ def test_a_csv_as_people_save_it(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("image,x,y\na,1,\nb,2,3\n", "row 2: expected a stimulus and then 2 numbers"),
-        ("image,x,y\na,1,wide\nb,2,3\n", "row 2: expected"),
-        ("image,x,y\na,NaN,NaN\nb,2,3\n", "row 2: expected"),
+        ("image,x,y\na,1,\nb,2,3\n", "row 2, column 3: '' is not a plain number"),
+        ("image,x,y\na,1,wide\nb,2,3\n", "row 2, column 3: 'wide'"),
+        ("image,x,y\na,NaN,NaN\nb,2,3\n", "row 2, column 2"),
         ("image,x\na,1\na,2\n", "name 'a' more than once"),
         ("image,x\na,1\nb,inf\n", "of 'b' are not all finite"),
         ("image,colour\na,red\n", "no rows that hold a stimulus"),
