@@ -25,7 +25,7 @@ test: setup
 lint: setup node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	SIMILIS_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 	npm run lint

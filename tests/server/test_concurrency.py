@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
+from rest_framework.test import APIClient
 
 from similis_server.participation.models import Answer, Session, Trial
 from similis_server.rounds.scheduling import request_round
@@ -25,7 +26,9 @@ def at_once(action, times=6):
 def test_no_pooled_trial_goes_to_two_sessions(study):
     fill_pool(study, 100)
 
-    at_once(lambda _: Visitor(study))
+    path = "/api/v1/studies/flowers/sessions/"
+
+    at_once(lambda n: APIClient(REMOTE_ADDR=f"127.0.1.{n}").post(path, {"consent": True}))
 
     drawn = [(t.query, tuple(sorted(t.references))) for t in Trial.objects.filter(origin="active")]
     assert len(drawn) == len(set(drawn)) == 100

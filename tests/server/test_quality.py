@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from rest_framework.test import APIClient
 
 from similis_server.participation.ending import end_silent_sessions
 from similis_server.participation.models import PooledTrial, Session
@@ -77,7 +78,7 @@ def test_content_is_offered_again_until_a_premium_participant_completes_it(study
 
 def test_a_short_pool_is_made_up_with_trials_recorded_as_random(study):
     fill_pool(study, 50)
-    Visitor(study)
+    Visitor(study).work(count=1)
 
     drawn = Counter(Visitor(study).session.trials.values_list("origin", "round_number"))
 
@@ -131,3 +132,15 @@ def test_a_session_with_every_answer_finishes_even_if_the_tab_closed_first(study
         "finished",
         "open",
     ]
+
+
+def test_opening_sessions_from_one_address_cannot_drain_the_pool(study):
+    fill_pool(study, 10 * 43)
+
+    strangers = [Visitor(study) for _ in range(12)]
+    elsewhere = APIClient(REMOTE_ADDR="127.0.0.2")
+    assert study.pool.count() == 4 * 43
+    elsewhere.post("/api/v1/studies/flowers/sessions/", {"consent": True})
+
+    assert study.pool.count() == 3 * 43
+    assert strangers[0].work(count=1).session.address_digest == ""

@@ -89,7 +89,7 @@ def test_the_order_of_jobs_does_not_change_the_result(study):
 
 
 def test_a_pool_that_runs_low_is_refilled_without_a_new_fit(fitted):
-    Visitor(fitted), Visitor(fitted)
+    Visitor(fitted).work(count=1), Visitor(fitted)
     sweep()
 
     assert "compute.fit_member" not in run_jobs()

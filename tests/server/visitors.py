@@ -2,7 +2,8 @@
 
 from rest_framework.test import APIClient
 
-from similis_server.participation.tokens import session_for
+from similis_server.participation.models import Session
+from similis_server.participation.tokens import key_in
 
 
 def start(study, **body):
@@ -21,7 +22,7 @@ class Visitor:
     @property
     def session(self):
         """The stored row, read anew."""
-        return session_for(self.token)
+        return Session.objects.filter(key=key_in(self.token)).first()
 
     def trials(self):
         return self.client.get("/api/v1/session/trials/").json()

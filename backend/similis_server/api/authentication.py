@@ -8,18 +8,19 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from similis_server.participation.models import Session
-from similis_server.participation.tokens import session_for
+from similis_server.participation.tokens import key_in
+
+BAD_TOKEN = "This session's token is missing or not valid."
 
 
 class ParticipantAuthentication(BaseAuthentication):
-    """Demands `Authorization: Bearer TOKEN`, and makes the session `request.auth`."""
+    """Demands `Authorization: Bearer TOKEN`, and makes the session's key `request.auth`."""
 
-    def authenticate(self, request: Request) -> tuple[AnonymousUser, Session]:
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, str]:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or (session := session_for(token)) is None:
-            raise AuthenticationFailed("This session's token is missing or not valid.")
-        return AnonymousUser(), session
+        if scheme.lower() != "bearer" or (key := key_in(token)) is None:
+            raise AuthenticationFailed(BAD_TOKEN)
+        return AnonymousUser(), key
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -22,7 +22,7 @@ class SessionSerializer(serializers.ModelSerializer[Session]):
 
     class Meta:
         model = Session
-        exclude = ["study", "consent", "key", "resume_digest", "sound_answers"]
+        exclude = ["study", "consent", "key", "resume_digest", "address_digest", "sound_answers"]
 
 
 class SessionPageSerializer(serializers.Serializer[Any]):

@@ -1,18 +1,19 @@
 """Participants' endpoints that start and finish a session."""
 
+from functools import cached_property
 from typing import Any, NoReturn, cast
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.exceptions import ErrorDetail, Throttled
+from rest_framework.exceptions import AuthenticationFailed, ErrorDetail, Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from similis_server.api.authentication import ParticipantAuthentication
+from similis_server.api.authentication import BAD_TOKEN, ParticipantAuthentication
 from similis_server.api.errors import ErrorSerializer
-from similis_server.api.throttling import SessionRateThrottle
+from similis_server.api.throttling import SessionRateThrottle, client_address
 from similis_server.participation import ending, starting
 from similis_server.participation.models import Session
 from similis_server.participation.tokens import token_for
@@ -73,9 +74,13 @@ class ParticipantView(APIView):
     authentication_classes = [ParticipantAuthentication]
     permission_classes = []
 
-    @property
+    @cached_property
     def session(self) -> Session:
-        return cast(Session, self.request.auth)
+        """The session with its study. A withdrawal has deleted it if it is gone."""
+        try:
+            return Session.objects.select_related("study").get(key=str(self.request.auth))
+        except Session.DoesNotExist:
+            raise AuthenticationFailed(BAD_TOKEN) from None
 
 
 class StartView(APIView):
@@ -108,6 +113,7 @@ class StartView(APIView):
             resume_key=given["browser"],
             consent_version=given["consent_version"],
             simulated=given["simulated"],
+            address=client_address(request) or "",
         )
         if ticket:
             session = arriving.admit(study, arrival, ticket)

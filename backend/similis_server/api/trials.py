@@ -12,6 +12,7 @@ from similis_server.api.sessions import ParticipantView
 from similis_server.participation.answering import record_answer
 from similis_server.participation.models import Answer
 from similis_server.participation.presenting import unanswered_trials
+from similis_server.refusals import NotFound
 
 _LONGEST_MS = 2**31 - 1
 
@@ -105,5 +106,10 @@ class AnswerView(ParticipantView):
         """Store an answer durably. The same again gives 200, a different one 409."""
         form = AnswerSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        created = record_answer(self.session, position, Answer(**form.validated_data))
+        try:
+            created = record_answer(str(request.auth), position, Answer(**form.validated_data))
+        except NotFound:
+            # If the whole session is gone, looking it up gives the 401 that the page acts on.
+            last = self.session.total - 1
+            raise NotFound(f"This session's positions run from 0 to {last}.", "not_found") from None
         return Response({"position": position}, status=201 if created else 200)

@@ -1,6 +1,7 @@
-"""Store one answer, exactly once."""
+"""Store one answer, exactly once. This is the busiest path, so it makes three small queries."""
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from similis_server.participation import pool
@@ -8,39 +9,47 @@ from similis_server.participation.models import Answer, Session, Trial
 from similis_server.refusals import Conflict, NotFound, Refusal
 
 
-@transaction.atomic
-def record_answer(session: Session, position: int, answer: Answer) -> bool:
+def record_answer(session_key: str, position: int, answer: Answer) -> bool:
     """Store an unsaved answer. False means that the same one was there already."""
-    choose = session.study.choose
-    session = Session.objects.select_for_update().get(pk=session.pk)
-    trial = session.trials.select_related("answer").filter(position=position).first()
-    if trial is None:
-        raise NotFound(f"This session's positions run from 0 to {session.total - 1}.", "not_found")
-    if trial.references:
-        _check_ranking(trial, answer, choose)
-    elif trial.plate_id is None:
+    trial = Trial.objects.filter(session__key=session_key, position=position)
+    found = trial.values_list(
+        "pk", "session_id", "references", "plate_id", "session__study__choose"
+    )
+    if not found:
+        raise NotFound(f"This session has no position {position}.", "not_found")
+    answer.trial_id, session_id, references, plate_id, choose = found[0]
+    if references:
+        _check_ranking(answer, len(references), choose)
+    elif plate_id is None:
         raise Conflict("This trial's plate depends on earlier answers.", "not_yet_shown")
     elif answer.response is None or answer.choices:
         raise Refusal('response: Give the two characters, or "" if they cannot be seen.')
-    if hasattr(trial, "answer"):
-        if (trial.answer.choices, trial.answer.response) != (answer.choices, answer.response):
-            raise Conflict("This trial already has a different answer.", "answer_conflict")
-        return False
 
-    answer.trial = trial
-    answer.save(force_insert=True)
-    if session.state == Session.State.ABANDONED:
-        pool.withdraw(session)
-        session.state, session.grade, session.sound_answers = Session.State.OPEN, None, 0
-    session.answered += 1
-    session.last_seen_at = timezone.now()
-    session.save(update_fields=["state", "grade", "sound_answers", "answered", "last_seen_at"])
+    try:
+        with transaction.atomic():
+            _count_answer(session_id)
+            answer.save(force_insert=True)
+    except IntegrityError:
+        # The trial is the answer's primary key, so of any number of tries one gets through.
+        stored = Answer.objects.filter(pk=answer.trial_id).values_list("choices", "response")
+        if stored.first() != (answer.choices, answer.response):
+            raise Conflict(
+                "This trial already has a different answer.", "answer_conflict"
+            ) from None
+        return False
     return True
 
 
-def _check_ranking(trial: Trial, answer: Answer, choose: int) -> None:
-    valid = set(answer.choices) & set(range(len(trial.references)))
+def _count_answer(session_id: int) -> None:
+    """Count an answer, which locks the session's row, and reopen the session if it was given up."""
+    session = Session.objects.filter(pk=session_id)
+    counted = {"answered": F("answered") + 1, "last_seen_at": timezone.now(), "address_digest": ""}
+    if not session.filter(state=Session.State.OPEN).update(**counted):
+        session.update(state=Session.State.OPEN, grade=None, sound_answers=0, **counted)
+        pool.withdraw(session_id)
+
+
+def _check_ranking(answer: Answer, references: int, choose: int) -> None:
+    valid = set(answer.choices) & set(range(references))
     if answer.response is not None or not len(answer.choices) == len(valid) == choose:
-        raise Refusal(
-            f"choices: Give {choose} different numbers from 0 to {len(trial.references) - 1}."
-        )
+        raise Refusal(f"choices: Give {choose} different numbers from 0 to {references - 1}.")

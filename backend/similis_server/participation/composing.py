@@ -9,12 +9,12 @@ from similis_server.plates.switching import opening_plates
 from similis_server.studies.models import Study
 
 
-def compose(study: Study, rng: np.random.Generator) -> list[Trial]:
+def compose(study: Study, rng: np.random.Generator, *, pooled: bool) -> list[Trial]:
     """A session's trials in order, unsaved: screening plates if any, then the task with checks."""
     if study.kind == Study.Kind.PLATES:
         trials, catches = plate_trials.for_session(study, rng)
     else:
-        trials, catches = _rank_trials(study, rng)
+        trials, catches = _rank_trials(study, rng, pooled)
 
     # One catch trial falls in each equal stretch, so that a partial session is graded too.
     for stretch, catch in enumerate(catches):
@@ -36,9 +36,11 @@ def session_length(study: Study) -> int:
     return study.session_trials + opening_plates(study)
 
 
-def _rank_trials(study: Study, rng: np.random.Generator) -> tuple[list[Trial], list[Trial]]:
+def _rank_trials(
+    study: Study, rng: np.random.Generator, pooled: bool
+) -> tuple[list[Trial], list[Trial]]:
     """Pooled trials, random ones for the rest and probes, shuffled; and apart, catch trials."""
-    trials = pool.draw(study, study.ordinary_trials)
+    trials = pool.draw(study, study.ordinary_trials) if pooled else []
     trials += draw_random(study, study.ordinary_trials - len(trials), Origin.RANDOM, rng)
     trials += draw_random(study, study.probe_trials, Origin.PROBE, rng)
     catches = draw_random(study, study.catch_trials, Origin.CATCH, rng)

@@ -44,7 +44,7 @@ def _end(session: Session) -> None:
         session.state, session.finished_at = Session.State.FINISHED, session.last_seen_at
     else:
         session.state = Session.State.ABANDONED
-    session.grade = quality.grade(session)
-    session.save(update_fields=["state", "finished_at", "grade"])
+    session.grade, session.address_digest = quality.grade(session), ""
+    session.save(update_fields=["state", "finished_at", "grade", "address_digest"])
     quality.tally(session.study, Session.objects.filter(pk=session.pk))
     pool.take_back(session)

@@ -59,6 +59,9 @@ class Session(models.Model):
     consent = models.ForeignKey(Consent, models.RESTRICT, related_name="sessions")
     key = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     resume_digest = models.CharField(max_length=64, blank=True, editable=False)
+    address_digest = models.CharField(
+        max_length=40, blank=True, editable=False, help_text="Kept only until the first answer."
+    )
     completion_code = models.CharField(max_length=10, unique=True, default=completion_code)
     simulated = models.BooleanField(default=False)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)

@@ -6,6 +6,16 @@ from similis_server.participation.models import Origin, PooledTrial, Session, Tr
 from similis_server.studies.models import Study
 
 
+def can_spare(study: Study, address_digest: str) -> bool:
+    """Whether a new session from this address may draw from the pool.
+
+    Its sessions that have no answer yet may hold as many trials as remain. So a lecture hall gets
+    its share, and someone who only opens sessions cannot drain the pool.
+    """
+    idle = study.sessions.filter(state=Session.State.OPEN, address_digest=address_digest).count()
+    return not idle or idle * study.ordinary_trials <= study.pool.count()
+
+
 def draw(study: Study, count: int) -> list[Trial]:
     """Take up to `count` trials out of the pool, repeats first."""
     on_offer = study.pool.select_for_update(skip_locked=True).order_by("-repeat", "pk")
@@ -40,6 +50,6 @@ def take_back(session: Session) -> None:
     PooledTrial.objects.bulk_create(returned)
 
 
-def withdraw(session: Session) -> None:
+def withdraw(session_id: int) -> None:
     """Stop offering the trials of a session that has come back to life."""
-    PooledTrial.objects.filter(returned_by=session).delete()
+    PooledTrial.objects.filter(returned_by=session_id).delete()

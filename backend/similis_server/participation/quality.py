@@ -79,6 +79,5 @@ def tally(study: Study, sessions: QuerySet[Session]) -> None:
 def count_judgments(study: Study) -> int:
     """How many answers count: the rows of the default export."""
     counted = sessions_with_reason(study).filter(Q(reason=""))
-    return int(counted.aggregate(total=Sum("sound_answers", default=0))["total"]) + count_earlier(
-        study
-    )
+    answered = counted.aggregate(total=Sum("sound_answers", default=0))["total"]
+    return int(answered) + count_earlier(study)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.db import transaction
+from django.utils.crypto import salted_hmac
 
-from similis_server.participation import ending
+from similis_server.participation import ending, pool
 from similis_server.participation.composing import compose
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.refusals import Conflict, Forbidden
@@ -24,6 +25,7 @@ class Arrival:
     """A secret that only they hold. Whoever brings it again gets the same unfinished session."""
     consent_version: str = ""
     simulated: bool = False
+    address: str = ""
 
 
 def identify(participant: str, browser: str) -> tuple[str, str]:
@@ -69,12 +71,14 @@ def start_session(study: Study, arrival: Arrival) -> Session:
     consent, _ = Consent.objects.get_or_create(
         study=study, version=study.consent_version, defaults={"text": study.consent_text}
     )
-    trials = compose(study, np.random.default_rng())
+    address = salted_hmac("similis.address", arrival.address).hexdigest()
+    trials = compose(study, np.random.default_rng(), pooled=pool.can_spare(study, address))
     session = Session.objects.create(
         study=study,
         participant=participant,
         consent=consent,
         resume_digest=digest,
+        address_digest=address,
         simulated=arrival.simulated,
         total=len(trials),
     )

@@ -13,11 +13,9 @@ def token_for(session: Session) -> str:
     return _signer().sign(session.key.hex)
 
 
-def session_for(token: str) -> Session | None:
-    """The token's session with its study, or None if the token is not ours."""
+def key_in(token: str) -> str | None:
+    """The key of the token's session, or None if the token is not ours."""
     try:
-        key = _signer().unsign(token)
+        return _signer().unsign(token)
     except signing.BadSignature:
         return None
-    bulky = ["study__consent_text", "study__instructions", "study__starter", "study__feature_files"]
-    return Session.objects.select_related("study").defer(*bulky).filter(key=key).first()

@@ -26,6 +26,6 @@ def switch_screening(study: Study, enabled: bool) -> None:
 
 def opening_plates(study: Study) -> int:
     """How many screening plates a new session of the study begins with."""
-    return (
-        SCREENING_PLATES * Screening.objects.filter(study=study, enabled=True, ready=True).count()
-    )
+    # Django remembers this row on the instance, so a request looks it up once.
+    screening = getattr(study, "screening", None)
+    return SCREENING_PLATES if screening and screening.enabled and screening.ready else 0

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 from similis.embedding.model import Model
-from similis.embedding.neighbours import neighbours
 from similis_server.refusals import NotFound
 from similis_server.rounds.models import Round
 from similis_server.studies import files
@@ -12,6 +11,9 @@ NEIGHBOURS = 8
 
 
 def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
+    # Deferred: pandas and SciPy would add a third to the memory of every web process.
+    from similis.embedding.neighbours import neighbours
+
     model = _model(fitted.model_file)
     if name not in model.stimuli:
         raise NotFound(f"The model has no image named {name!r}.", "not_found")
