@@ -1,7 +1,7 @@
 """Researchers' endpoints for a study's settings, state and judgments."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -117,7 +117,7 @@ class StudyView(ResearcherView):
         form = ChangeSerializer(data=request.data, partial=True)
         form.is_valid(raise_exception=True)
         # Unknown names go through, to be refused by name instead of ignored.
-        changes = {**request.data, **form.validated_data}
+        changes = {**cast(dict[str, Any], request.data), **form.validated_data}
         state = changes.pop("state", "")
         steering.change_study(study.pk, changes, state)
         return self.get(request, slug)

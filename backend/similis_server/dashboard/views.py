@@ -1,7 +1,10 @@
 """The list of studies, and a study's overview."""
 
+from typing import cast
+
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -23,7 +26,9 @@ def study_list(request: HttpRequest) -> HttpResponse:
     studies = Study.objects.visible_to(request.user).order_by("-created_at")
     context = {
         "studies": studies.annotate(answers=Sum("sessions__answered", default=0)),
-        "imports": Import.objects.filter(owner__pk=request.user.pk, state=Import.State.RUNNING),
+        "imports": Import.objects.filter(
+            owner=cast(User, request.user), state=Import.State.RUNNING
+        ),
     }
     return render(request, "dashboard/study_list.html", context)
 

@@ -1,7 +1,10 @@
 """The connection to Celery's broker."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 from celery import Celery
 from django.conf import settings
@@ -29,15 +32,20 @@ def send(task: str, job_id: int) -> None:
 
 def declare_queues() -> None:
     """Create the queues before workers start: on SQLite they would race to create the tables."""
-    with _sender().connection_for_write() as connection:
+    with _channel() as channel:
         for queue in ("short", "compute"):
-            connection.default_channel.queue_declare(queue, durable=True, auto_delete=False)
+            channel.queue_declare(queue, durable=True, auto_delete=False)
 
 
 def forget_delivered() -> None:
     """Delete consumed messages, which the SQLite transport keeps and reads at every poll."""
     if not settings.REDIS_URL:
-        with _sender().connection_for_write() as connection:
-            channel = connection.default_channel
+        with _channel() as channel:
             channel.session.query(channel.message_cls).filter_by(visible=False).delete()
             channel.session.commit()
+
+
+@contextmanager
+def _channel() -> Iterator[Any]:
+    with _sender().connection_for_write() as connection:
+        yield connection.default_channel
