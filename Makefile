@@ -21,6 +21,7 @@ demo: setup
 test: setup
 	tests/install-tools.sh
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m tests.on_postgres --numprocesses 2 --dist loadfile tests/server
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .

@@ -103,3 +103,17 @@ def test_a_server_that_is_killed_leaves_nothing_running(deployment):
     assert len(children) == 4
     with pytest.raises(httpx.ConnectError):
         httpx.get(f"{deployment.url}/healthz")
+
+
+def test_behind_https_djangos_deployment_checks_pass(deployment):
+    https = Deployment(deployment.folder, SIMILIS_PUBLIC_URL="https://study.example.org")
+    check = ["check", "--deploy", "--fail-level=WARNING", "--settings=similis_server.settings"]
+
+    done = subprocess.run(
+        [sys.executable, "-m", "django", *check],
+        env=https.environment,
+        capture_output=True,
+        text=True,
+    )
+
+    assert "no issues" in done.stdout, done.stderr

@@ -39,7 +39,7 @@ class Drill:
     def __init__(self, deployment, database_url):
         self.deployment, self.acknowledged, self.codes = deployment, {}, []
         self.database = sqlalchemy.create_engine(database_url, poolclass=sqlalchemy.NullPool)
-        self.stopping = threading.Event()
+        self.tokens, self.stopping = [], threading.Event()
         draw_stimuli(deployment.folder / "images", 60, seed=0)
         settings = [f"--set={name}={value}" for name, value in SETTINGS.items()]
         deployment.run("study", "create", "drill", "--images=images", "--features=none", *settings)
@@ -80,6 +80,7 @@ class Drill:
                 arrival = {"consent": True, "simulated": True, "browser": f"{rng.random():.20f}"}
                 token = call("POST", "studies/drill/sessions/", arrival)["token"]
                 client.headers["Authorization"] = f"Bearer {token}"
+                self.tokens.append(token)
                 mirror_rank = rng.choice([0, 0, 1])
                 for trial in call("GET", "session/trials/")["trials"]:
                     time.sleep(0.15)
@@ -151,7 +152,7 @@ class Drill:
         ]
 
 
-def test_the_embedded_deployment_loses_nothing(tmp_path):
+def test_the_embedded_deployment_loses_nothing(tmp_path, capfd):
     deployment = Deployment(tmp_path, SIMILIS_LEASE_SECONDS="2")
     drill = Drill(deployment, f"sqlite:///{tmp_path}/data/similis.sqlite3")
 
@@ -170,6 +171,10 @@ def test_the_embedded_deployment_loses_nothing(tmp_path):
 
         faults = drill.mid_round_faults(partial(kill, "worker compute"), flush_broker)
         drill.run([*faults, partial(kill, "supervised web")])
+
+    log = capfd.readouterr().err
+    assert "round 1 finished" in log
+    assert [token for token in drill.tokens if token in log] == []
 
 
 def test_the_processes_of_docker_compose_lose_nothing(tmp_path):

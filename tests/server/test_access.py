@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
+from knox.models import AuthToken
 
 from similis_server import accounts
 from similis_server.dashboard.admin import RawRows
@@ -105,3 +106,11 @@ def test_only_the_participants_page_may_be_framed(study, client):
     assert "X-Frame-Options" not in participants
     assert "frame-ancestors 'none'" not in participants["Content-Security-Policy"]
     assert "frame-ancestors 'none'" in login["Content-Security-Policy"]
+
+
+def test_earlier_tokens_can_be_revoked_and_none_is_stored(db, researcher):
+    token = accounts.new_token(accounts.administrator(), revoke_others=True)
+
+    assert researcher.get("/api/v1/studies/").status_code == 401
+    assert Client(HTTP_AUTHORIZATION=f"Token {token}").get("/api/v1/studies/").status_code == 200
+    assert token not in str(list(AuthToken.objects.values()))

@@ -3,6 +3,9 @@ import re
 
 import numpy as np
 import pytest
+from django.db import OperationalError, connection
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from rest_framework.test import APIClient
 
@@ -123,3 +126,39 @@ def test_trials_may_be_of_any_shape(make_study):
 
     assert (len(trial["references"]), trial["choose"]) == (2, 1)
     assert visitor.complete(catch_ranks=[2]).session.grade == 0.75
+
+
+def test_an_answer_that_the_database_cannot_store_is_not_acknowledged(study):
+    visitor = Visitor(study)
+
+    def disk_full(execute, sql, *rest):
+        if sql.startswith("INSERT"):
+            raise OperationalError("database or disk is full")
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(disk_full):
+        refused = visitor.answer(0, [1, 2])
+
+    assert (refused.status_code, refused.data["code"]) == (503, "unavailable")
+    assert (visitor.answer(0, [1, 2]).status_code, visitor.session.answered) == (201, 1)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.permutations(range(3))), max_size=12))
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_whatever_is_sent_the_first_answer_to_each_trial_stands(short_triplets, tries):
+    visitor, first = Visitor(short_triplets), {}
+
+    for position, order in tries:
+        expected = 201 if position not in first else 200 if first[position] == order[:2] else 409
+        first.setdefault(position, order[:2])
+        assert visitor.answer(position, order[:2]).status_code == expected
+
+    stored = Answer.objects.filter(trial__session=visitor.session)
+    assert dict(stored.values_list("trial__position", "choices")) == first
+    assert visitor.session.answered == len(first)
+    assert (visitor.finish().status_code == 200) == (len(first) == 4)
+
+
+@pytest.fixture
+def short_triplets(make_study):
+    return make_study(references=3, session_trials=4, catch_trials=1, probe_trials=0)
