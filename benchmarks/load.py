@@ -2,9 +2,10 @@
 
     python -m benchmarks.load DATA_FOLDER LARGE_STUDY [--scaled] [--participants 1000 2000]
 
-The first 300 participants arrive within ten seconds, and the rest at the same pace. Each loads
-the page, starts a session, and then every nine seconds fetches nine images and gives an answer.
-The clock of a call starts when it was due, so a backlog in this process counts against the server.
+The first 300 participants arrive within ten seconds, the rest at half that pace, and then as many a
+second as would be finishing. Each loads the page, starts a session, and then every nine seconds
+fetches nine images and gives an answer. The clock of a call starts when it was due, so a backlog in
+this process counts against the server.
 """
 
 import argparse
@@ -21,18 +22,25 @@ import numpy as np
 from benchmarks.deployed import large_deployment
 
 SECONDS_AN_ANSWER = 9
-ARRIVALS_A_SECOND = 30
-BURST = 300
+TRIALS = 50
+BURST, BURST_SECONDS = 300, 10
 
 
 class Crowd:
     def __init__(self, client: aiohttp.ClientSession, size: int, seconds: float) -> None:
-        self.client, self.size = client, size
+        self.client = client
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: dict[str, int] = defaultdict(int)
-        self.began = time.perf_counter()
-        self.all_in = self.began + size / ARRIVALS_A_SECOND
+        burst = np.arange(0, BURST_SECONDS, BURST_SECONDS / BURST)
+        rest = BURST_SECONDS * (1 + 2 * np.arange(max(size - BURST, 0)) / BURST)
+        first = [*burst, *rest][:size]
+        turnover = first[-1] + np.arange(0, seconds, TRIALS * SECONDS_AN_ANSWER / size)
+        self.arrivals = [*first, *turnover]
+        self.all_in = time.perf_counter() + first[-1]
         self.ends = self.all_in + seconds
+
+    def stage(self) -> str:
+        return "all in" if time.perf_counter() > self.all_in else "arriving"
 
     async def call(self, kind, method, path, due=None, **options):
         due = due or time.perf_counter()
@@ -46,9 +54,9 @@ class Crowd:
         self.times[kind].append(time.perf_counter() - due)
         return body
 
-    async def participate(self, number: int) -> None:
-        await asyncio.sleep(number / ARRIVALS_A_SECOND)
-        wave = "first 300" if number < BURST else "later"
+    async def participate(self, delay: float) -> None:
+        await asyncio.sleep(delay)
+        wave = "first 300" if delay < BURST_SECONDS else self.stage()
         await self.call(f"page, {wave}", "GET", "/s/large/")
         path, consent = "/api/v1/studies/large/sessions/", {"consent": True}
         if not (started := await self.call(f"start, {wave}", "POST", path, json=consent)):
@@ -60,9 +68,8 @@ class Crowd:
             if due > self.ends:
                 break
             await asyncio.sleep(due - time.perf_counter())
-            stage = "all in" if due > self.all_in else "during arrivals"
             path = f"/api/v1/session/answers/{trial['position']}/"
-            await self.call(f"answer, {stage}", "PUT", path, due, json=answer(), **bearer)
+            await self.call(f"answer, {self.stage()}", "PUT", path, due, json=answer(), **bearer)
             images = [trial["query"], *trial["references"]]
             await asyncio.gather(*(self.call("image", "GET", image) for image in images))
             due += SECONDS_AN_ANSWER
@@ -79,7 +86,7 @@ async def run(deployment, api, size: int, seconds: float) -> None:
     connections = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(deployment.url, connector=connections) as client:
         crowd = Crowd(client, size, seconds)
-        people = asyncio.gather(*map(crowd.participate, range(size)))
+        people = asyncio.gather(*map(crowd.participate, crowd.arrivals))
         looks = []
         while not people.done():
             looks.append(await asyncio.to_thread(keep_a_round_running, api))

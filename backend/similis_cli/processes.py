@@ -19,6 +19,12 @@ app = typer.Typer(no_args_is_help=True)
 Host = Annotated[str, typer.Option(help="Address to listen on. 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=1, max=65_535, help="Port to listen on.")]
 
+_SMALL_FOOTPRINT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "2",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+
 
 class Queue(StrEnum):
     SHORT = "short"
@@ -77,13 +83,16 @@ def web(
     renditions = [] if settings.S3_BUCKET else [Path(settings.MEDIA_ROOT, RENDITIONS)]
     for folder in renditions:
         folder.mkdir(parents=True, exist_ok=True)
+    # The processes that Granian starts do no linear algebra, and share one heap among threads.
+    for name, value in _SMALL_FOOTPRINT.items():
+        os.environ.setdefault(name, value)
     Granian(
         "similis_server.wsgi:application",
         address=host,
         port=port,
         interface=Interfaces.WSGI,
         workers=processes,
-        blocking_threads=8,
+        blocking_threads=4,
         websockets=False,
         backlog=4096,
         static_path_route=["/i"] * len(renditions),
@@ -105,7 +114,7 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
 
     if queue == Queue.COMPUTE:
         # Participants come first. Pyro's state is process-wide, so it is one fit a process.
-        os.nice(5)
+        os.nice(10)
         keep_beating("compute")
         pool = ["--pool=solo"]
     else:

@@ -79,7 +79,7 @@ class Supervisor:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             env=self._environment,
-            start_new_session=True,
+            process_group=0,
         )
 
     def _wait_until_ready(self) -> None:

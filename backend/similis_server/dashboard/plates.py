@@ -7,10 +7,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from similis.plates.results import SHARES, comparison_grid
 from similis_server.dashboard.access import visible_study
 from similis_server.participation import screening
-from similis_server.participation.plate_results import result_tables, rows_of
 from similis_server.plates.switching import SCREENING_PLATES
 from similis_server.studies.models import Study
 
@@ -26,6 +24,10 @@ def plates(request: HttpRequest, slug: str) -> HttpResponse:
         page = Paginator(report["flagged"], _ROWS_A_PAGE).get_page(number)
         context = {"study": study, "page": page, "count": SCREENING_PLATES, **report}
         return render(request, "plates/screening.html", context)
+
+    # Deferred: they load pandas, which most web processes never need.
+    from similis.plates.results import SHARES, comparison_grid
+    from similis_server.participation.plate_results import result_tables, rows_of
 
     tables = result_tables(study)
     grid = comparison_grid(tables["comparison"])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from similis.errors import SimilisError
-from similis.plates.colours import parse_pairs
 from similis.plates.threshold import LEVELS
 from similis_server.refusals import Refusal
 
@@ -49,6 +48,9 @@ class PlateOptions:
         fewest = len(LEVELS) if self.adaptive else 2
         if not fewest <= self.count <= MAX_PLATES:
             raise Refusal(f"count: This study needs {fewest} to {MAX_PLATES:,} plates.")
+        # Deferred: it loads scikit-image, which most web processes never need.
+        from similis.plates.colours import parse_pairs
+
         try:
             longest = max(len(pair.name) for pair in parse_pairs(self.pairs))
         except SimilisError as error:

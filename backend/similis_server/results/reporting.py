@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from similis.evaluation.rows import DISTANCES, MEASURES, TITLES, Row
 from similis_server.charts import Chart, Series
-from similis_server.results.formats import Table, plain_table
 from similis_server.results.models import Leaderboard, Network, Progressing
 from similis_server.studies.models import Study
 
@@ -33,7 +33,7 @@ def standings_of(study: Study) -> Standings:
     return Standings(state, board.error, board.judgments, board.scored_at, networks, board.rows)
 
 
-def leaderboard_table(rows: list[Row]) -> Table:
+def leaderboard_table(rows: list[Row]) -> tuple[dict[str, type], list[list[list[Any]]]]:
     """Each network and distance, and last the embedding, with intervals as two columns."""
     numbers = [f"{name}{end}" for name in MEASURES for end in ("", "_low", "_high")]
     reference = [{"name": EMBEDDING, "distance": None} | rows[0]["embedding"]] if rows else []
@@ -43,7 +43,7 @@ def leaderboard_table(rows: list[Row]) -> Table:
         for row in rows + reference
     ]
     columns = {"name": str, "distance": str, "judgments": int} | dict.fromkeys(numbers, float)
-    return plain_table(columns, [cells])
+    return columns, [cells]
 
 
 def leaderboard_charts(rows: list[Row]) -> list[Chart]:

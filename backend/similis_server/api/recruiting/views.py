@@ -3,15 +3,15 @@
 from typing import Any
 
 from django.forms import model_to_dict
-from django.http import HttpResponse
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from similis_server.api.downloads import download
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.recruiting import replies, requests
 from similis_server.api.studies import ResearcherView, schema
@@ -107,16 +107,16 @@ class SyncView(ResearcherView):
 
 class PeopleView(ResearcherView):
     @schema({(200, "text/csv"): str})
-    def get(self, request: Request, slug: str) -> HttpResponse:
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Everyone who came, with their recruiter's ID, code and pay. Not for publication."""
-        return _download(reporting.people_csv(self.study), f"{slug}-people.csv")
+        return download(f"{slug}-people.csv", [reporting.people_csv(self.study).encode()])
 
 
 class LedgerView(ResearcherView):
     @schema({(200, "text/csv"): str})
-    def get(self, request: Request, slug: str) -> HttpResponse:
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Every payment. Not for publication."""
-        return _download(reporting.ledger_csv(self.study), f"{slug}-ledger.csv")
+        return download(f"{slug}-ledger.csv", [reporting.ledger_csv(self.study).encode()])
 
 
 class WithdrawalView(APIView):
@@ -133,11 +133,6 @@ class WithdrawalView(APIView):
         study = get_object_or_404(Study, slug=slug)
         deleted = withdraw(study, **requests.WithdrawalSerializer.read(request.data))
         return Response({"deleted_answers": deleted})
-
-
-def _download(text: str, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
-    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
 
 
 def _path(route: str, view: type[APIView], **options: Any) -> URLPattern:

@@ -1,31 +1,13 @@
 """Downloads that are made as they are sent."""
 
-from collections.abc import Iterator
-
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
+from similis_server.api.downloads import download
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.refusals import Refusal
 from similis_server.results import exports
-
-_CONTENT_TYPES = {
-    "csv": "text/csv; charset=utf-8",
-    "jsonl": "application/x-ndjson",
-    "parquet": "application/vnd.apache.parquet",
-    "npz": "application/octet-stream",
-}
-
-
-def download(name: str, pieces: Iterator[bytes]) -> StreamingHttpResponse:
-    """Stream a file under that name."""
-    return StreamingHttpResponse(
-        pieces,
-        content_type=_CONTENT_TYPES[name.rpartition(".")[2]],
-        headers={"Content-Disposition": str(content_disposition_header(True, name))},
-    )
 
 
 class JudgmentsView(ResearcherView):
