@@ -39,8 +39,7 @@ class Needed(NamedTuple):
 
 def judgments_needed(forecast: Forecast, target: float) -> Needed:
     """How many more judgments would bring quality to `target`; 0 once it is reached."""
-    if not 0 < target < 1:
-        raise SimilisError(f"A target quality lies between 0 and 1, such as 0.9, not {target}.")
+    check_target(target)
     totals = np.log([point["judgments"] for point in forecast["curve"]])
     wanted = log_odds(target)
 
@@ -51,6 +50,12 @@ def judgments_needed(forecast: Forecast, target: float) -> Needed:
         return max(0, round(math.exp(total)) - forecast["now"]["judgments"])
 
     return Needed(more("quality"), more("high"), more("low"))
+
+
+def check_target(target: float) -> None:
+    """Refuse a quality that no study could reach or miss."""
+    if not 0 < target < 1:
+        raise SimilisError(f"A target quality lies between 0 and 1, such as 0.9, not {target}.")
 
 
 def log_odds(quality: ArrayLike) -> NDArray[np.float64]:

@@ -6,6 +6,7 @@ import pandas as pd
 from similis.embedding.model import Model
 from similis.progress import Progress, silent
 from similis.selection.plan import plan_selection, select_trials
+from similis.selection.sizes import usual_choose
 
 
 def select(
@@ -37,7 +38,7 @@ def select(
         count,
         strategy=strategy,
         references=references,
-        choose=min(2, references - 1) if choose is None else choose,
+        choose=usual_choose(references) if choose is None else choose,
         seed=seed,
     )
     trials = select_trials(model, plan, progress).trials

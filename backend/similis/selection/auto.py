@@ -1,38 +1,76 @@
-"""The default strategy: the trials that most reduce the expected error in similarities."""
+"""The default strategy: the trials that most reduce the expected error of the embedding."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from similis.embedding.model import Model
 from similis.judgments.arrays import Trials
-from similis.selection.search import Beliefs, search_trials
-from similis.selection.uncertainty import TINY, Floats, fisher_information, similarity_leverage
+from similis.selection.random_trials import random_trials
+from similis.selection.search import search_trials
+from similis.selection.uncertainty import (
+    Floats,
+    fisher_information,
+    positions_of,
+    similarity_leverage,
+)
 
-# Similarities hang on the few stimuli in tight clusters. This weight on position error, beside
-# 1 on similarity error, keeps the other stimuli from being neglected.
-_EVEN_WEIGHT = 0.3
+# Similarities hang on the few stimuli in tight clusters. This weight on plain position error,
+# beside 1 on similarity error, keeps the other stimuli from being neglected.
+_EVEN_WEIGHT = 0.7
 _PARTNERS = 2048
-_SMALLEST_SD = 1e-3
+_LEAST_EXPLORING = 0.15
+# An exploring trial's references are each the nearest of so many random stimuli. Far ones place
+# the clusters, and near ones bring out the dimensions that lie within clusters.
+_TRIES = (1, 2, 6, 12)
 
 
 def posterior_covariance(
-    model: Model, history: Trials, weight: Floats, pending: Trials, choose: int
+    model: Model,
+    history: Trials,
+    weight: Floats,
+    pending: Trials,
+    choose: int,
+    rng: np.random.Generator,
 ) -> Floats:
-    """(n, d, d) for the first member, once `pending` is answered. `weight` is that of `history`."""
-    mean, squares = model.mean[0], np.square(np.maximum(model.sd[0], _SMALLEST_SD))
-    variance = squares.sum(axis=1)
-    prior = np.mean(np.square(mean) + squares) if len(history) else squares[:, None, :]
+    """(n, d, d) for the first member, once `pending` is answered. `weight` is that of `history`.
+
+    Without a history, the model's own variances stand in.
+    """
+    positions = positions_of(model.mean[0], model.sd[0], rng)
+    prior = np.square(positions.sd, dtype=np.float64)[:, None, :]
+    if len(history) and model.features and model.records:
+        prior = np.square(model.records[0].prior_scale).mean()
+    elif len(history):
+        # Not the learned scale of each dimension, which shrinks where judgments are still too few.
+        prior = prior.mean() + np.square(positions.mean).mean()
     precision = np.eye(model.dimensions) / prior
     for trials, worth in ((history, weight), (pending, np.ones(len(pending), dtype=np.float32))):
         precision = precision + fisher_information(
-            mean, variance, trials.query, trials.references, worth, choose
+            positions, trials.query, trials.references, worth, choose
         )
     return np.linalg.inv(precision).astype(np.float32)
+
+
+def exploring_share(model: Model, history: Trials, weight: Floats) -> float:
+    """The share of trials whose references should be sampled rather than searched for.
+
+    Trials balanced on a young model cannot show that it is wrong at large, and more dimensions keep
+    it young for longer. Age is counted where the judgments are, so a converged starter set makes a
+    grown study old at once.
+    """
+    if not weight.any():
+        return _LEAST_EXPLORING
+    shown = np.column_stack([history.query, history.references])
+    seen = np.bincount(shown[shown >= 0], np.repeat(weight, (shown >= 0).sum(axis=1)))
+    judgments_each = (seen @ seen / seen.sum() - 1) / 9
+    mature = 2 * max(1, model.dimensions - 1)
+    return float(np.clip(2 * (1 - judgments_each / mature), _LEAST_EXPLORING, 1))
 
 
 def auto_trials(
     model: Model,
     covariance: Floats,
+    exploring: float,
     stimuli: NDArray[np.intp],
     count: int,
     references: int,
@@ -40,15 +78,15 @@ def auto_trials(
     rng: np.random.Generator,
 ) -> Trials:
     """Choose `count` trials among `stimuli`."""
-    mean, variance = model.mean[0], np.square(model.sd[0]).sum(axis=1)
-    partners = rng.permutation(len(mean))[:_PARTNERS]
-    leverage = similarity_leverage(
-        mean[stimuli], variance[stimuli], mean[partners].T.copy(), variance[partners], 2.0
+    positions, partners = (
+        positions_of(model.mean[0, rows], model.sd[0, rows], rng)
+        for rows in (stimuli, rng.permutation(len(model.stimuli))[:_PARTNERS])
     )
-    leverage /= np.trace(leverage, axis1=1, axis2=2).mean() + TINY
-    leverage += _EVEN_WEIGHT * np.eye(model.dimensions) / model.dimensions
-    covariance = covariance[stimuli]
-    payoff = covariance @ leverage @ covariance
-    beliefs = Beliefs(mean[stimuli], variance[stimuli], covariance, payoff / payoff.max())
-    shown = stimuli[search_trials(beliefs, count, references, choose, rng)]
+    weight = (1 - exploring) * similarity_leverage(positions, partners)
+    weight += _EVEN_WEIGHT * np.eye(model.dimensions) / model.dimensions
+    random = random_trials(len(stimuli), count, references, rng)
+    fallback = np.column_stack([random.query, random.references[:, :references]])
+    tries = rng.choice(_TRIES, count) * (rng.random(count) < exploring)
+    found = search_trials(positions, covariance[stimuli], weight, fallback, tries, choose, rng)
+    shown = stimuli[found].astype(np.int32)
     return Trials(shown[:, 0], shown[:, 1:])

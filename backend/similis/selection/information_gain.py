@@ -5,6 +5,7 @@ posterior draw. Outcomes that differ only in their last choice are summed in one
 draws, which takes one logarithm a draw for all of them.
 """
 
+import math
 from functools import cache
 from itertools import permutations
 
@@ -42,10 +43,11 @@ def information_gain(
     choose
         How many references are ranked.
     """
-    filler = np.zeros((2, *similarities.shape[1:]), dtype=np.float32)
-    filler[1] = 1
-    table = np.concatenate([similarities, filler])
-    weighted_logs = table * np.log(np.where(table > 0, table, 1))
+    table, weighted_logs = (
+        _aligned((len(similarities) + 2, *similarities.shape[1:])) for _ in range(2)
+    )
+    table[:-2], table[-2], table[-1] = similarities, 0, 1
+    np.multiply(table, np.log(np.where(table > 0, table, 1)), out=weighted_logs)
     stages = _stages(candidates.shape[1], choose)
     return _gains(table, weighted_logs, candidates, stages, choose)
 
@@ -81,6 +83,14 @@ def similarity_draws(
     for index in range(len(flat)):
         flat[index] = similarity(np.sqrt(flat[index]))
     return result
+
+
+def _aligned(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """An empty array that starts on a cache line, so that no SIMD load straddles two."""
+    size = math.prod(shape)
+    buffer = np.empty(size + 16, dtype=np.float32)
+    start = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)
 
 
 @cache

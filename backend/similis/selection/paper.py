@@ -78,13 +78,13 @@ class Neighbourhoods:
         )
         return Trials(np.full(1, query), shown[None])
 
-    def _neighbours(self, query: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    def _neighbours(self, query: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
         """The stimuli of highest expected similarity, and their similarities under each draw."""
         rough = _rough_similarity(self._axes, self._variance, query)
         shortlist = np.argpartition(rough, -self._shortlist)[-self._shortlist :]
         draws = similarity_draws(self._model.mean, self._model.sd, query, shortlist, self._noise)
         nearest = np.argsort(-draws.mean(axis=(1, 2)))[: self._size]
-        return shortlist[nearest], draws[nearest]
+        return shortlist[nearest].astype(np.int32), draws[nearest]
 
 
 @njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,9 @@ from similis.judgments.archive import File, read_arrays, write_arrays
 from similis.judgments.arrays import MAX_REFERENCES, Judgments, Trials
 from similis.progress import Progress, silent
 from similis.selection import paper
-from similis.selection.auto import auto_trials, posterior_covariance
+from similis.selection.auto import auto_trials, exploring_share, posterior_covariance
 from similis.selection.random_trials import random_trials
-from similis.selection.sizes import STRATEGIES, check_trial_shape
+from similis.selection.sizes import check_strategy, check_trial_shape
 
 MAX_COUNT = 1_000_000
 
@@ -37,6 +37,8 @@ class Plan:
         they are the active queries, and `confirmations` those of confirmation trials.
     covariance
         For `auto`, (n, d, d) once pending trials are answered.
+    exploring
+        For `auto`, the share of trials whose references are sampled.
     """
 
     strategy: str
@@ -48,6 +50,7 @@ class Plan:
     queries: NDArray[np.intp]
     confirmations: NDArray[np.intp]
     covariance: NDArray[np.float32]
+    exploring: float
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
@@ -57,7 +60,8 @@ class Plan:
     def load(cls, file: File) -> Self:
         """Read what `save` wrote."""
         arrays = read_arrays(file, "selection plan", [field.name for field in fields(cls)])
-        return cls(**{name: a if a.ndim else a.item() for name, a in arrays.items()})
+        values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in arrays.items()}
+        return cls(**values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +85,12 @@ def plan_selection(
 ) -> Plan:
     """Prepare to choose `count` trials.
 
-    `history` is what the model was fitted on, and `pending` the trials asked since, answered or
-    not, as rows of `model.stimuli`.
+    `history` is what the model was fitted on, which a model from `fit` already knows. `pending`
+    holds the trials asked since, answered or not, as rows of `model.stimuli`.
     """
     n_stimuli = len(model.stimuli)
     check_trial_shape(n_stimuli, references, choose)
-    if strategy not in STRATEGIES:
-        raise SimilisError(f"The strategy is one of {', '.join(STRATEGIES)}, not {strategy!r}.")
+    check_strategy(strategy)
     if not 1 <= count <= MAX_COUNT:
         raise SimilisError(f"Choose between 1 and {MAX_COUNT:,} trials at a time, not {count:,}.")
     if not 0 <= seed < 2**64:
@@ -95,19 +98,22 @@ def plan_selection(
     pending = pending or _NO_TRIALS
     if pending and max(pending.query.max(), pending.references.max()) >= n_stimuli:
         raise SimilisError("A pending trial shows a stimulus that the model lacks.")
-    if history is None:
-        asked, weight = _NO_TRIALS, np.empty(0, dtype=np.float32)
-    else:
-        asked, weight = history.over(model.stimuli).trials, history.weight
+    asked, weight = _NO_TRIALS, np.empty(0, dtype=np.float32)
+    if history is not None:
+        usable = history.usable().over(model.stimuli)
+        asked, weight = usable.trials, usable.weight
+    elif model.trials is not None and model.trial_weight is not None:
+        asked, weight = model.trials, model.trial_weight
 
     rng = np.random.default_rng(seed)
-    parts = 1
+    parts, exploring = 1, 0.0
     queries = confirmations = np.empty(0, dtype=np.intp)
     covariance = np.empty(0, dtype=np.float32)
     if strategy == "auto":
         parts = max(1, min(n_stimuli // _STIMULI_PER_PART, count // _TRIALS_PER_PART))
         queries = rng.permutation(n_stimuli)
-        covariance = posterior_covariance(model, asked, weight, pending, choose)
+        covariance = posterior_covariance(model, asked, weight, pending, choose, rng)
+        exploring = exploring_share(model, asked, weight)
     elif strategy == "paper":
         parts = max(1, count // _TRIALS_PER_PART)
         used = np.concatenate([asked.query, pending.query])
@@ -115,7 +121,16 @@ def plan_selection(
         queries = paper.draw_queries(model, used, active, rng)
         confirmations = paper.draw_queries(model, used, count - paper.KEPT * active, rng)
     return Plan(
-        strategy, count, references, choose, seed, parts, queries, confirmations, covariance
+        strategy,
+        count,
+        references,
+        choose,
+        seed,
+        parts,
+        queries,
+        confirmations,
+        covariance,
+        exploring,
     )
 
 
@@ -129,7 +144,14 @@ def select_part(model: Model, plan: Plan, part: int) -> Chosen:
         origin = ["random"] * count
     elif plan.strategy == "auto":
         trials = auto_trials(
-            model, plan.covariance, plan.queries[share], count, plan.references, plan.choose, rng
+            model,
+            plan.covariance,
+            plan.exploring,
+            plan.queries[share],
+            count,
+            plan.references,
+            plan.choose,
+            rng,
         )
         origin = ["active"] * count
     else:

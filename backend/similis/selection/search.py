@@ -5,211 +5,109 @@ line u lowers that by about u'Gu, where G = CWC is its `payoff`. The neediest st
 query, its references are searched for, and C and G are updated as if the answer were in.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from similis.embedding.choice import BETA, FAST_MATH, similarity
-from similis.judgments.arrays import MAX_REFERENCES, PAD
-from similis.selection.uncertainty import TINY, Floats, linearise
+from similis.embedding.choice import distance
+from similis.judgments.arrays import MAX_REFERENCES
+from similis.selection.references import FAR, STARTS, appraise, best_references, gather, highest
+from similis.selection.uncertainty import Floats, Positions, compiled, linearise
 
-_NEAR = 64
-_FAR = 192
-_STARTS = 4
-# The information of one reference in a balanced trial, which sets how soon its gain saturates.
-_SATURATION = np.float32(0.2 * BETA**2)
-
-_compiled = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+_TRIALS_A_CALL = 4096
 
 
-class Beliefs(NamedTuple):
-    """`mean` (n, d), `variance` (n,) over all dimensions, `covariance` and `payoff` (n, d, d)."""
-
-    mean: Floats
-    variance: Floats
-    covariance: Floats
-    payoff: Floats
-
-
-class _Pool(NamedTuple):
-    """The references on offer to one query. The last axis runs over them, so loops vectorise."""
-
-    stimulus: NDArray[np.int32]
-    similarity: Floats
-    line: Floats
-    query_payoff_line: Floats
-    reference_value: Floats
-    total_value: Floats
-
-
-@_compiled
 def search_trials(
-    beliefs: Beliefs, count: int, references: int, choose: int, rng: np.random.Generator
+    positions: Positions,
+    covariance: Floats,
+    weight: Floats,
+    fallback: NDArray[np.int32],
+    tries: NDArray[np.intp],
+    choose: int,
+    rng: np.random.Generator,
 ) -> NDArray[np.int32]:
-    """(count, 1 + references) stimuli, the query first. `beliefs` is updated in place."""
-    n_stimuli, dimensions = beliefs.mean.shape
-    axes = np.ascontiguousarray(beliefs.mean.T)
-    need = np.empty(n_stimuli, dtype=np.float32)
-    for stimulus in range(n_stimuli):
-        need[stimulus] = np.trace(beliefs.payoff[stimulus])
-    reach = np.zeros(n_stimuli, dtype=np.float32)
-    lines = np.empty((2, MAX_REFERENCES, dimensions), dtype=np.float32)
-    work = np.empty((4, MAX_REFERENCES), dtype=np.float32)
-    scratch = np.empty((2, dimensions), dtype=np.float32)
-    shown = np.empty((count, 1 + references), dtype=np.int32)
-    for trial in range(count):
-        query = _highest(need)
-        pool = _appraise(beliefs, query, _gather(axes, beliefs.variance, reach, query, rng))
-        chosen = pool.stimulus[_best_references(pool, references, rng)]
-        shown[trial, 0], shown[trial, 1:] = query, chosen
-        linearise(beliefs.mean, beliefs.variance, query, chosen, choose, lines, work)
-        for slot, reference in enumerate(chosen):
-            need[reference] = _learn(beliefs, reference, lines[0, slot], scratch)
-            need[query] = _learn(beliefs, query, lines[1, slot], scratch)
+    """(T, 1 + references) stimuli, the query first. `covariance` and `weight` are (n, d, d).
+
+    `fallback` holds T random trials in that layout. Where `tries` (T,) is not 0, a trial is not
+    searched for: each of its references is the nearest of that many random stimuli.
+    """
+    covariance, shown = covariance.copy(), fallback.copy()
+    payoff = covariance @ weight @ covariance
+    payoff /= payoff.max()
+    need = np.trace(payoff, axis1=1, axis2=2)
+    axes, reach = np.ascontiguousarray(positions.mean.T), np.zeros_like(need)
+    for start in range(0, len(shown), _TRIALS_A_CALL):
+        rows = slice(start, start + _TRIALS_A_CALL)
+        luck = rng.random((len(shown[rows]), STARTS + FAR), dtype=np.float32)
+        _search(
+            positions,
+            axes,
+            reach,
+            covariance,
+            payoff,
+            need,
+            shown[rows],
+            tries[rows],
+            choose,
+            luck,
+        )
     return shown
 
 
-@_compiled
-def _highest(values: Floats) -> int:
-    best, top = 0, values[0]
-    for index in range(len(values)):
-        if values[index] > top:
-            best, top = index, values[index]
-    return best
+@compiled
+def _search(
+    positions: Positions,
+    axes: Floats,
+    reach: Floats,
+    covariance: Floats,
+    payoff: Floats,
+    need: Floats,
+    shown: NDArray[np.int32],
+    tries: NDArray[np.intp],
+    choose: int,
+    luck: Floats,
+) -> None:
+    references = shown.shape[1] - 1
+    lines = np.empty((2, MAX_REFERENCES, len(axes)), dtype=np.float32)
+    work = np.empty((4, MAX_REFERENCES), dtype=np.float32)
+    scratch = np.empty((2, len(axes)), dtype=np.float32)
+    for trial in range(len(shown)):
+        query, chosen = highest(need), shown[trial, 1:]
+        if tries[trial]:
+            for slot in range(references):
+                if chosen[slot] == query:
+                    chosen[slot] = shown[trial, 0]
+            _draw_nearer(positions, query, chosen, luck[trial, : (tries[trial] - 1) * references])
+        else:
+            stimuli = gather(axes, positions.variance, reach, query, luck[trial, STARTS:])
+            pool = appraise(positions, payoff, query, stimuli)
+            for slot, place in enumerate(best_references(pool, references, luck[trial, :STARTS])):
+                chosen[slot] = stimuli[place]
+        shown[trial, 0] = query
+        linearise(positions, trial, query, chosen, choose, lines, work)
+        for slot in range(references):
+            for role in range(2):
+                stimulus = query if role else chosen[slot]
+                need[stimulus] = _learn(covariance, payoff, stimulus, lines[role, slot], scratch)
 
 
-@_compiled
-def _gather(
-    axes: Floats, variance: Floats, reach: Floats, query: int, rng: np.random.Generator
-) -> NDArray[np.int32]:
-    """The query's nearest stimuli, and random others. `reach` remembers how far the nearest go."""
-    dimensions, n_stimuli = axes.shape
-    squares = variance + TINY
-    for axis in range(dimensions):
-        here = axes[axis, query]
-        for other in range(n_stimuli):
-            squares[other] += (axes[axis, other] - here) ** 2
-    squares[query] = np.inf
-    near = min(_NEAR, n_stimuli - 1)
-    if reach[query] == 0:
-        reach[query] = np.partition(squares, near - 1)[near - 1]
-    limit = reach[query]
-    pool = np.empty(near + _FAR, dtype=np.int32)
-    size = 0
-    for other in range(n_stimuli):
-        if squares[other] <= limit and size < near:
-            pool[size], squares[other] = other, np.inf
-            size += 1
-    for _ in range(_FAR):
-        other = int(rng.random() * n_stimuli)
-        if squares[other] < np.inf:
-            pool[size], squares[other] = other, np.inf
-            size += 1
-    return pool[:size]
+@compiled
+def _draw_nearer(positions: Positions, query: int, chosen: NDArray[np.int32], luck: Floats) -> None:
+    """Offer each slot in turn a random stimulus, and keep whichever is nearer the query."""
+    mean = positions.mean
+    for draw in range(len(luck)):
+        slot, other = draw % len(chosen), int(np.float64(luck[draw]) * len(mean))
+        is_new = other != query
+        for held in chosen:
+            is_new &= other != held
+        if is_new and distance(mean, query, other) < distance(mean, query, chosen[slot]):
+            chosen[slot] = other
 
 
-@_compiled
-def _appraise(beliefs: Beliefs, query: int, stimuli: NDArray[np.int32]) -> _Pool:
-    """What a unit of information along each stimulus's line to the query is worth to both."""
-    mean, variance, _, payoff = beliefs
-    size, dimensions = len(stimuli), mean.shape[1]
-    similar = np.empty(size, dtype=np.float32)
-    line = np.empty((dimensions, size), dtype=np.float32)
-    reference_value = np.empty(size, dtype=np.float32)
-    gap = np.empty(dimensions, dtype=np.float32)
-    for column, other in enumerate(stimuli):
-        square = variance[query] + variance[other] + TINY
-        for axis in range(dimensions):
-            gap[axis] = mean[query, axis] - mean[other, axis]
-            square += gap[axis] ** 2
-        similar[column] = similarity(np.sqrt(square))
-        saturation = np.float32(1) + _SATURATION * variance[other] / np.float32(dimensions)
-        shrink = np.float32(1) / np.sqrt(square * saturation)
-        value = np.float32(0)
-        for row in range(dimensions):
-            line[row, column] = gap[row] * shrink
-            for axis in range(dimensions):
-                value += gap[row] * payoff[other, row, axis] * gap[axis]
-        reference_value[column] = value * shrink * shrink
-    # Only ratios matter, and the squares of raw similarities can underflow.
-    similar /= similar.max()
-    query_payoff_line = np.zeros((dimensions, size), dtype=np.float32)
-    total_value = reference_value.copy()
-    for row in range(dimensions):
-        for axis in range(dimensions):
-            entry = payoff[query, row, axis]
-            for column in range(size):
-                query_payoff_line[row, column] += entry * line[axis, column]
-        for column in range(size):
-            total_value[column] += query_payoff_line[row, column] * line[row, column]
-    return _Pool(stimuli, similar, line, query_payoff_line, reference_value, total_value)
-
-
-@_compiled
-def _best_references(pool: _Pool, references: int, rng: np.random.Generator) -> NDArray[np.int32]:
-    """Grow a set from each of a few first references, since that one fixes the trial's radius."""
-    dimensions, size = pool.line.shape
-    gains = np.empty(size, dtype=np.float32)
-    pull = np.empty((2, dimensions), dtype=np.float32)
-    slots = np.empty(references, dtype=np.int32)
-    best, best_gain = slots.copy(), -np.inf
-    for start in range(_STARTS):
-        slots[:] = PAD
-        slots[0] = int((start + rng.random()) / _STARTS * size)
-        for slot in range(1, references):
-            _refill(pool, slots, slot, gains, pull)
-        gain = _refill(pool, slots, 0, gains, pull)
-        if start == 0 or gain > best_gain:
-            best[:], best_gain = slots, gain
-    for slot in range(1, references):
-        _refill(pool, best, slot, gains, pull)
-    return best
-
-
-@_compiled
-def _refill(pool: _Pool, slots: NDArray[np.int32], slot: int, gains: Floats, pull: Floats) -> float:
-    """Put in `slot` the reference that best completes the others, and return the trial's gain.
-
-    That is the gain from the first choice: with choice probabilities p, each reference earns
-    p(1 - p) of its value, and the query the variance under p of the lines, measured by its payoff.
-    """
-    _, similar, line, query_payoff_line, reference_value, total_value = pool
-    dimensions, size = line.shape
-    slots[slot] = PAD
-    total = earned = overlap = np.float32(0)
-    pull[:] = 0
-    for held in slots:
-        if held != PAD:
-            total += similar[held]
-            earned += similar[held] * total_value[held]
-            overlap += similar[held] ** 2 * reference_value[held]
-            for axis in range(dimensions):
-                pull[0, axis] += similar[held] * line[axis, held]
-                pull[1, axis] += similar[held] * query_payoff_line[axis, held]
-    gains[:] = 0
-    for axis in range(dimensions):
-        overlap += pull[0, axis] * pull[1, axis]
-        twice = np.float32(2) * pull[1, axis]
-        for column in range(size):
-            gains[column] += twice * line[axis, column]
-    for column in range(size):
-        own = similar[column] * total_value[column]
-        share = np.float32(1) / (total + similar[column] + TINY)
-        lost = (overlap + similar[column] * (own + gains[column])) * share
-        gains[column] = (earned + own - lost) * share
-    for held in slots:
-        if held != PAD:
-            gains[held] = -np.inf
-    slots[slot] = _highest(gains)
-    return float(gains[slots[slot]])
-
-
-@_compiled
-def _learn(beliefs: Beliefs, stimulus: int, line: Floats, scratch: Floats) -> float:
+@compiled
+def _learn(
+    covariance: Floats, payoff: Floats, stimulus: int, line: Floats, scratch: Floats
+) -> float:
     """Add line x line to a stimulus's precision (Sherman-Morrison), and return its need."""
-    _, _, covariance, payoff = beliefs
     dimensions = len(line)
     spread, value = np.float32(1), np.float32(0)
     for row in range(dimensions):

@@ -31,6 +31,17 @@ def candidate_count(n_stimuli: int) -> int:
     return min(10_000, max(1_000, n_stimuli // 5))
 
 
+def usual_choose(references: int) -> int:
+    """How many references are ranked unless the caller says: 2, or 1 of 2."""
+    return min(2, references - 1)
+
+
+def check_strategy(strategy: str) -> None:
+    """Refuse a strategy that does not exist."""
+    if strategy not in STRATEGIES:
+        raise SimilisError(f"The strategy is one of {', '.join(STRATEGIES)}, not {strategy!r}.")
+
+
 def check_trial_shape(n_stimuli: int, references: int, choose: int = 1) -> None:
     """Refuse an n-rank-k trial that cannot be shown."""
     if not 2 <= references <= 8:

@@ -4,6 +4,8 @@ A judgment is linearised about the posterior mean. It measures a reference along
 query, and the query along the differences between those lines.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -15,12 +17,44 @@ Floats = NDArray[np.float32]
 
 TINY = np.float32(1e-12)
 
+compiled = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
 
-@njit(cache=True, fastmath=FAST_MATH, error_model="numpy")
+_NOISE_ROWS = 4099
+_WOBBLE = 0.7
+
+
+class Positions(NamedTuple):
+    """One member's posterior.
+
+    Attributes
+    ----------
+    mean, sd
+        (n, d).
+    variance
+        (n,), summed over dimensions. It lengthens the distance between uncertain stimuli.
+    noise
+        (rows, d) standard normals, scaled down, that wobble the lines by their uncertainty. So a
+        trial teaches something of directions in which the means do not yet differ.
+    """
+
+    mean: Floats
+    sd: Floats
+    variance: Floats
+    noise: Floats
+
+
+def positions_of(mean: Floats, sd: Floats, rng: np.random.Generator) -> Positions:
+    """Complete a member's `mean` and `sd`. An sd of 0 is raised, to keep precisions finite."""
+    sd = np.maximum(sd, np.float32(1e-3))
+    noise = _WOBBLE * rng.standard_normal((_NOISE_ROWS, mean.shape[1]), dtype=np.float32)
+    return Positions(mean, sd, np.square(sd).sum(axis=1), noise)
+
+
+@compiled
 def linearise(
-    mean: Floats,
-    variance: Floats,
-    query: int,
+    positions: Positions,
+    trial: int,
+    query: int | np.intp,
     references: NDArray[np.int32],
     choose: int,
     lines: Floats,
@@ -28,22 +62,24 @@ def linearise(
 ) -> int:
     """Write a trial's Fisher information as outer products of `lines`; return its reference count.
 
-    Reference r gains lines[0, r] and the query every lines[1, r]. `lines` is (2, 8, dimensions) and
-    `work` (4, 8). `variance` (n,) is summed over dimensions: it lengthens the distance between
-    uncertain stimuli, and so shortens the lines whose direction is in doubt.
+    Reference r gains lines[0, r] and the query every lines[1, r]. `lines` is (2, 8, d) and `work`
+    (4, 8). The number `trial` picks the noise.
     """
+    mean, sd, variance, noise = positions
     dimensions = mean.shape[1]
     similar, on_offer, taken, information = 0, 1, 2, 3
+    first_row = trial * (MAX_REFERENCES + 1) % (len(noise) - MAX_REFERENCES)
     shown = 0
     while shown < len(references) and references[shown] != PAD:
         other = references[shown]
-        square = variance[query] + variance[other] + TINY
+        square = variance[query] + variance[other]
         for axis in range(dimensions):
-            lines[0, shown, axis] = mean[query, axis] - mean[other, axis]
-            square += lines[0, shown, axis] ** 2
+            square += (mean[query, axis] - mean[other, axis]) ** 2
         length = np.sqrt(square)
         for axis in range(dimensions):
-            lines[0, shown, axis] *= np.float32(BETA) / length
+            here = mean[query, axis] + sd[query, axis] * noise[first_row, axis]
+            there = mean[other, axis] + sd[other, axis] * noise[first_row + 1 + shown, axis]
+            lines[0, shown, axis] = (here - there) * np.float32(BETA) / length
         work[similar, shown] = similarity(length)
         work[on_offer, shown], work[information, shown] = 1, 0
         shown += 1
@@ -52,9 +88,9 @@ def linearise(
         for slot in range(shown):
             rivals = rival_count = TINY * TINY * TINY
             for rival in range(shown):
-                there = work[on_offer, rival] * np.float32(rival != slot)
-                rivals += there * work[similar, rival]
-                rival_count += there
+                present = work[on_offer, rival] * np.float32(rival != slot)
+                rivals += present * work[similar, rival]
+                rival_count += present
             rivals *= np.float32(shown - 1 - stage) / rival_count
             work[taken, slot] = choice_probability(
                 work[similar, slot], work[similar, slot] + rivals
@@ -79,23 +115,26 @@ def linearise(
     return shown
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+@compiled
 def fisher_information(
-    mean: Floats,
-    variance: Floats,
+    positions: Positions,
     queries: NDArray[np.int32],
     references: NDArray[np.int32],
     weight: Floats,
     choose: int,
 ) -> Floats:
     """(n, dimensions, dimensions): what the trials tell of each stimulus, the others held fixed."""
-    n_stimuli, dimensions = mean.shape
+    n_stimuli, dimensions = positions.mean.shape
     total = np.zeros((n_stimuli, dimensions, dimensions), dtype=np.float32)
     lines = np.empty((2, MAX_REFERENCES, dimensions), dtype=np.float32)
     work = np.empty((4, MAX_REFERENCES), dtype=np.float32)
-    for trial, query in enumerate(queries):
-        for slot in range(linearise(mean, variance, query, references[trial], choose, lines, work)):
-            for role, stimulus in enumerate((references[trial, slot], query)):
+    for trial in range(len(queries)):
+        query = np.intp(queries[trial])
+        for slot in range(
+            linearise(positions, trial, query, references[trial], choose, lines, work)
+        ):
+            for role in range(2):
+                stimulus = query if role else references[trial, slot]
                 for row in range(dimensions):
                     scaled = weight[trial] * lines[role, slot, row]
                     for column in range(dimensions):
@@ -103,42 +142,44 @@ def fisher_information(
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
-def similarity_leverage(
-    mean: Floats, variance: Floats, partners: Floats, partner_variance: Floats, power: float
-) -> Floats:
-    """(n, dimensions, dimensions): the squared error in similarities that a displacement causes.
+def similarity_leverage(positions: Positions, partners: Positions) -> Floats:
+    """(n, d, d): how much each displacement of a stimulus matters, with a mean trace of 1.
 
-    That is the mean over `partners` (dimensions, P) of similarity squared, along the line to each.
+    That is the sum over `partners` of squared similarity along the line to each, which is the
+    squared error that the displacement causes in similarities.
     """
+    axes = np.ascontiguousarray(partners.mean.T)
+    leverage = _leverage(positions.mean, positions.variance, axes, partners.variance)
+    return np.asarray(leverage / (np.trace(leverage, axis1=1, axis2=2).mean() + TINY))
+
+
+@compiled
+def _leverage(mean: Floats, variance: Floats, partners: Floats, partner_variance: Floats) -> Floats:
     n_stimuli, dimensions = mean.shape
     count = partners.shape[1]
     leverage = np.zeros((n_stimuli, dimensions, dimensions), dtype=np.float32)
     gaps = np.empty((dimensions, count), dtype=np.float32)
-    apart = np.empty(count, dtype=np.float32)
     weight = np.empty(count, dtype=np.float32)
     for stimulus in range(n_stimuli):
-        apart[:] = 0
+        weight[:] = 0
         for axis in range(dimensions):
+            here = mean[stimulus, axis]
             for partner in range(count):
-                gaps[axis, partner] = mean[stimulus, axis] - partners[axis, partner]
-                apart[partner] += gaps[axis, partner] ** 2
-        undirected = np.float32(0)
+                gaps[axis, partner] = here - partners[axis, partner]
+                weight[partner] += gaps[axis, partner] ** 2
+        own, undirected = variance[stimulus], np.float32(0)
         for partner in range(count):
-            doubt = variance[stimulus] + partner_variance[partner]
-            square = apart[partner] + doubt + TINY
             # A stimulus that meets itself among the partners is at distance 0.
-            weight[partner] = (
-                similarity(np.float32(power) * np.sqrt(square))
-                * np.float32(apart[partner] > 0)
-                / square
-            )
+            is_other = np.float32(weight[partner] > 0)
+            doubt = own + partner_variance[partner]
+            square = weight[partner] + doubt
+            weight[partner] = is_other * similarity(np.float32(2) * np.sqrt(square)) / square
             undirected += weight[partner] * doubt
         for row in range(dimensions):
             for column in range(row + 1):
                 total = np.float32(0)
                 for partner in range(count):
                     total += weight[partner] * gaps[row, partner] * gaps[column, partner]
-                leverage[stimulus, row, column] = leverage[stimulus, column, row] = total / count
-            leverage[stimulus, row, row] += undirected / (dimensions * count)
+                leverage[stimulus, row, column] = leverage[stimulus, column, row] = total
+            leverage[stimulus, row, row] += undirected / dimensions
     return leverage

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from similis.embedding.choice import BETA
+from similis.embedding.kernel import similarity_at
 from similis.embedding.model import Model
 from similis.embedding.pairs import expected_similarity
 from similis.embedding.scoring import predictive_losses
@@ -49,7 +49,9 @@ class Yardstick:
         coarse = random_trials(n_stimuli, _TRIALS, references, rng)
         size = min(_FINE_NEIGHBOURS, n_stimuli - 1)
         ranks = rng.random((_TRIALS, size)).argsort(axis=1)[:, :references]
-        neighbours = np.asarray(KDTree(truth).query(truth[coarse.query], size + 1)[1])[:, 1:]
+        neighbours = np.asarray(KDTree(truth).query(truth[coarse.query], size + 1)[1], np.int32)[
+            :, 1:
+        ]
         fine = Trials(coarse.query, np.take_along_axis(neighbours, ranks, axis=1))
         trials = Trials.concatenate([coarse, fine])
         self._held_out = Judgments(
@@ -78,7 +80,7 @@ class Yardstick:
         else:
             pairs = rng.integers(len(truth), size=(2, _PAIRS))
             pairs = pairs[:, pairs[0] != pairs[1]]
-        similar = np.exp(-BETA * np.linalg.norm(truth[pairs[0]] - truth[pairs[1]], axis=1))
+        similar = similarity_at(np.linalg.norm(truth[pairs[0]] - truth[pairs[1]], axis=1))
         chance = np.clip(
             similar / np.quantile(similar, 0.98), max(_RAREST_PAIR, 20_000 / len(similar)), 1
         )
