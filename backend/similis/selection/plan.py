@@ -22,6 +22,7 @@ MAX_COUNT = 1_000_000
 
 _STIMULI_PER_PART = 4096
 _TRIALS_PER_PART = 256
+_REDRAWS = 8
 _NO_TRIALS = Trials(np.empty(0, dtype=np.int32), np.empty((0, MAX_REFERENCES), dtype=np.int32))
 
 
@@ -135,7 +136,10 @@ def plan_selection(
 
 
 def select_part(model: Model, plan: Plan, part: int) -> Chosen:
-    """Choose one part's trials. The parts add up to the plan's count."""
+    """Choose one part's trials, all different unless the study is too small for that.
+
+    The parts add up to the plan's count.
+    """
     rng = np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=[part]))
     share = slice(part, None, plan.parts)
     count = len(range(plan.count)[share])
@@ -160,10 +164,19 @@ def select_part(model: Model, plan: Plan, part: int) -> Chosen:
         confirmations = [builder.confirmation(query) for query in plan.confirmations[share]]
         trials = Trials.concatenate(active + confirmations)
         origin = ["active"] * paper.KEPT * len(active) + ["confirmation"] * len(confirmations)
+    shown = np.column_stack([trials.query, np.sort(trials.references[:, : plan.references])])
+    origins = np.array(origin, dtype="U12")
+    for _ in range(_REDRAWS):
+        # One person may be given both copies, and would not judge them independently.
+        repeats = np.delete(np.arange(len(shown)), np.unique(shown, axis=0, return_index=True)[1])
+        if not len(repeats):
+            break
+        fresh = random_trials(len(model.stimuli), len(repeats), plan.references, rng)
+        shown[repeats, 0], origins[repeats] = fresh.query, "random"
+        shown[repeats, 1:] = np.sort(fresh.references[:, : plan.references])
     # Neighbouring trials often share a query, and a reference's place must not hint at its rank.
-    order = rng.permutation(len(trials))
-    on_screen = rng.permuted(trials.references[order, : plan.references], axis=1)
-    return Chosen(Trials(trials.query[order], on_screen), np.array(origin)[order])
+    order = rng.permutation(len(shown))
+    return Chosen(Trials(shown[order, 0], rng.permuted(shown[order, 1:], axis=1)), origins[order])
 
 
 def select_trials(model: Model, plan: Plan, progress: Progress = silent) -> Chosen:

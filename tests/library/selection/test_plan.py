@@ -86,3 +86,11 @@ def test_a_references_place_on_screen_says_nothing_of_its_distance(strategy):
 def test_impossible_requests_are_refused(arguments, message):
     with pytest.raises(SimilisError, match=message):
         plan_selection(make_model(20), **{"count": 5, **arguments})
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("n_stimuli", [12, 60])
+def test_a_batch_holds_no_trial_twice(strategy, n_stimuli):
+    model = make_model(n_stimuli)
+    trials = select_trials(model, plan_selection(model, 327, strategy=strategy)).trials
+    assert len({(row[0], frozenset(row[1:])) for row in shown(trials)}) == 327
