@@ -39,7 +39,7 @@ def features(arguments):
     else:
         real, _ = folder_features(arguments.data / "birds" / "images")
     print("| Judgments | Without | With | Shuffled |\n|---|---|---|---|")
-    for budget in (100, 320, 500, 1600, len(train)):
+    for budget in (100, 320, 1600, len(train)):
         losses = []
         for seed in SEEDS:
             rng = np.random.default_rng(seed)

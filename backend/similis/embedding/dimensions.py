@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from similis.embedding.blocks import make_blocks
 from similis.embedding.folds import FOLDS, assign_folds
+from similis.embedding.hyperprior import detectable_scale
 from similis.embedding.member import Fit, fit_posterior
 from similis.embedding.posterior import Posterior
 from similis.embedding.relevance import feature_scale
@@ -14,8 +15,10 @@ from similis.judgments.arrays import Judgments
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
-_FIRST_GUESS, _FIRST_GUESS_WITH_FEATURES = 4, 8
+_FIRST_GUESS, _HIGHEST_FIRST_GUESS = 4, 16
 _FEWEST_HELD_OUT = 50
+_TELLING_SCALE = 0.085
+"""Reached at about five 8-rank-2 judgments a stimulus."""
 
 
 def choose_dimensions(
@@ -27,8 +30,9 @@ def choose_dimensions(
         basis = None
     held = assign_folds(judgments) < FOLDS // 5
     enough = min(held.sum(), (~held).sum()) >= _FEWEST_HELD_OUT
-    if not (guess and enough):
-        guess = _FIRST_GUESS if basis is None else _FIRST_GUESS_WITH_FEATURES
+    telling = detectable_scale(blocks, int(judged.sum())) < _TELLING_SCALE
+    if not (guess and telling):
+        guess = _first_guess(basis)
     ladder = [rung for rung in LADDER if rung < len(judgments.stimuli)]
     rung = int(np.abs(np.array(ladder) - guess).argmin())
     if not enough:
@@ -42,23 +46,35 @@ def choose_dimensions(
         return fit_posterior(training, heldout, ladder[rung], basis, None, rng, widen=False)
 
     def favours(other: int, rung: int) -> bool:
-        """A rung must win by a standard error. But where the larger fit leaves its further
-        dimensions unused, the smaller is kept unless it loses by three."""
+        """A rung must win by a standard error, or by three while judgments are few. But where the
+        larger fit leaves its further dimensions unused, the smaller is kept unless it loses by
+        three; and where features merely fill them, unless it loses by one."""
         gains = trial(rung).losses - trial(other).losses
         gain = float(share @ gains)
         error = float(np.linalg.norm(share * (gains - gain)))
         smaller, larger = sorted((other, rung))
-        if _used_dimensions(trial(larger).posterior, judged) > ladder[smaller]:
-            return gain > error
-        return gain > (-3 if other == smaller else 3) * error
+        unused = _used_dimensions(trial(larger).posterior, judged) <= ladder[smaller]
+        margin = (1 if telling and not unused else 3) * error
+        return gain > (-margin if other == smaller and (unused or basis is not None) else margin)
 
     first = rung
     while rung + 1 < len(ladder) and favours(rung + 1, rung):
         rung += 1
-    # With few judgments a line may be all that shows, but it is a poor start for finding more.
-    while first >= rung > 1 and favours(rung - 1, rung):
+    # Dimensions that too few judgments could not have shown are not thereby absent. And a line is
+    # a poor start for finding more.
+    while telling and first >= rung > 1 and favours(rung - 1, rung):
         rung -= 1
     return ladder[rung]
+
+
+def _first_guess(basis: NDArray[np.float32] | None) -> int:
+    """Features fill dimensions without any judgments, so there is room for their components up to
+    a sharp drop in variance, if there is one."""
+    if basis is None:
+        return _FIRST_GUESS
+    variance = np.append((basis**2).sum(axis=0), 0)
+    drops = np.flatnonzero(variance[1:-1] > 3 * variance[2:]) + 2
+    return max(min(*drops[:1], len(variance), len(basis) // 8, _HIGHEST_FIRST_GUESS), 2)
 
 
 def _used_dimensions(fitted: Posterior, judged: NDArray[np.bool_]) -> int:

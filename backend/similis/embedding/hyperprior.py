@@ -11,7 +11,7 @@ from similis.embedding.posterior import TYPICAL_SCALE, TYPICAL_SPREAD
 Floats = NDArray[np.float32]
 
 # Standard deviations on a log scale.
-_COMMON_SCALE_SD, _OWN_SCALE_SD, _GAIN_SD, _SPREAD_SD = 0.5, 0.3, 2.0, 1.0
+_COMMON_SCALE_SD, _OWN_SCALE_SD, _GAIN_SD, _SPREAD_SD = 0.5, 0.3, 2.0, 0.4
 _DETECTABLE = 0.24
 """Seen in simulation: the bound drops a dimension whose scale is under this / sqrt(information)."""
 

@@ -11,7 +11,8 @@ Floats = NDArray[np.float32]
 TYPICAL_SCALE = 0.15
 """About the prior scale that Roads & Love (2021) start from and end with."""
 
-TYPICAL_SPREAD = 0.25
+TYPICAL_SPREAD = 0.35
+"""Sessions of paid participants differ by about this much, in log sensitivity."""
 
 
 @dataclass(frozen=True)

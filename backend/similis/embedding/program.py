@@ -22,6 +22,8 @@ from similis.embedding.prior import regress
 Floats = NDArray[np.float32]
 
 _FIRST_CLUSTERING, _FIRST_CENTRE_SD = 0.75, 0.2
+LOADING_WEIGHT = 0.7
+"""Counted in full, the divergence of so many diagonal loadings shrinks the whole embedding."""
 _ZERO, _ABSENT = torch.zeros(1), torch.zeros(0)
 
 
@@ -88,7 +90,8 @@ class Program:
         expected, log_scale = _ZERO, p["log_scale"]
         if self._basis is not None:
             prior = Gaussian(p["anchor_weight"] * self._anchor, log_scale + p["log_gain"])
-            expected = self._basis @ pyro.sample("loading", prior)
+            with pyro.poutine.scale(scale=LOADING_WEIGHT):
+                expected = self._basis @ pyro.sample("loading", prior)
             log_scale = self._residual_log_scale(self._featureless)
         position = pyro.sample("position", Gaussian(expected, log_scale))
         sensitivity = torch.zeros(self._sessions)
@@ -110,7 +113,8 @@ class Program:
         p = self.parameters
         position = p["position"]
         if self._basis is not None:
-            loading = self._sample("loading", p["loading"])
+            with pyro.poutine.scale(scale=LOADING_WEIGHT):
+                loading = self._sample("loading", p["loading"])
             both = self._basis @ torch.cat([p["loading"], loading - p["loading"]], dim=1)
             expected, deviation = both.chunk(2, dim=1)
             position = position + expected + self._following() * deviation

@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 import torch
 import transformers
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
@@ -19,6 +20,7 @@ from similis.progress import Progress, silent
 from similis.stimuli.decoding import decode_image
 from similis.stimuli.sources import Skipped, UnreadableImage, open_images
 
+_HUB_SECONDS = 20
 _BATCH = 16
 _SIDE = 512
 """Pixels of an image's shorter side that are kept: more than common models take."""
@@ -107,16 +109,28 @@ def _pool(network: Any, pixels: torch.Tensor) -> Any:
 def _load(name: str) -> tuple[Any, Any]:
     try:
         with _quiet():
-            processor = transformers.AutoImageProcessor.from_pretrained(
-                name, trust_remote_code=False
-            )
-            network, report = transformers.AutoModel.from_pretrained(
-                name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
-            )
-    except (OSError, ValueError, ImportError, RuntimeError) as error:
+            try:
+                return _from_pretrained(name, download=False)
+            except OSError:
+                if Path(name).exists():
+                    raise
+                # One plain request first: offline, transformers would retry for over a minute.
+                get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_HUB_SECONDS)
+                return _from_pretrained(name, download=True)
+    except Exception as error:
+        # The Hub's client, its HTTP library and each file format raise exceptions of their own.
+        cause = str(error).strip().partition("\n")[0]
         raise SimilisError(
-            f"Cannot load the vision model {name!r}: {str(error).strip().splitlines()[0]}"
+            f"Cannot load the vision model {name!r} from a folder or the Hugging Face Hub: {cause}"
         ) from error
+
+
+def _from_pretrained(name: str, download: bool) -> tuple[Any, Any]:
+    options = {"local_files_only": not download, "trust_remote_code": False}
+    processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
+    network, report = transformers.AutoModel.from_pretrained(
+        name, dtype=torch.float32, output_loading_info=True, **options
+    )
     # A classifier's checkpoint may lack the pooling layer, which would then have random weights.
     if any(key.startswith("pooler.") for key in report["missing_keys"]):
         network.pooler = None

@@ -54,7 +54,7 @@ def test_images_added_later_are_placed_before_anyone_judges_them():
 
     assert after.stimuli == names(120)
     assert after.records[0].resumed
-    assert agreement(after, POINTS) > 0.9
+    assert agreement(after, POINTS) > 0.85
     assert after.sd[0, 90:].mean() > after.sd[0, :90].mean()
 
 

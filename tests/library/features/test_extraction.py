@@ -1,15 +1,20 @@
 import io
 import json
 import shutil
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from huggingface_hub import hf_hub_url
 from typer.testing import CliRunner
 
 import similis
 from similis.errors import SimilisError
+from similis.features import extraction
 from similis.features.extraction import extract_features, folder_features
 from similis_cli.embedding import app
 
@@ -77,7 +82,25 @@ def test_an_unreadable_image_is_named(tmp_path):
         extract_features([io.BytesIO(b"text")], ["a.jpg"], save_network(tmp_path))
 
 
-def test_a_model_that_cannot_be_had_is_a_clear_error(tmp_path):
-    for network in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(SimilisError, match="Cannot load the vision model"):
-            extract_features([], [], str(network))
+def test_a_folder_without_a_model_is_a_clear_error(tmp_path):
+    with pytest.raises(SimilisError, match="Cannot load the vision model"):
+        extract_features([], [], str(tmp_path))
+
+
+def test_an_unavailable_hub_is_asked_only_once(monkeypatch):
+    requests = []
+
+    class Unavailable(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            requests.append(self.path)
+            self.send_error(503)
+
+    with HTTPServer(("127.0.0.1", 0), Unavailable) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}"
+        monkeypatch.setattr(extraction, "hf_hub_url", partial(hf_hub_url, endpoint=address))
+        with pytest.raises(SimilisError, match="Cannot load the vision model 'lab/absent'"):
+            extract_features([], [], "lab/absent")
+        hub.shutdown()
+
+    assert requests == ["/lab/absent/resolve/main/config.json"]
