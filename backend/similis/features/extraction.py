@@ -126,7 +126,7 @@ def _load(name: str) -> tuple[Any, Any]:
 
 
 def _from_pretrained(name: str, download: bool) -> tuple[Any, Any]:
-    options = {"local_files_only": not download, "trust_remote_code": False}
+    options: dict[str, Any] = {"local_files_only": not download, "trust_remote_code": False}
     processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
     network, report = transformers.AutoModel.from_pretrained(
         name, dtype=torch.float32, output_loading_info=True, **options
