@@ -198,7 +198,9 @@ def test_ids_are_in_the_list_of_people_and_in_no_research_export(study, research
     visitors = [Visitor(study, **link).complete() for link in (HIT, PLACE, {"participant": "=1+1"})]
     Visitor(study, participant="dropout")
 
-    people = list(csv.DictReader(researcher.get(f"{API}people.csv").text.splitlines()))
+    people = list(
+        csv.DictReader(researcher.get(f"{API}people.csv").getvalue().decode().splitlines())
+    )
     export = researcher.get("/api/v1/studies/flowers/judgments.csv?include=all").getvalue().decode()
 
     assert [(row["person"], row["finished"]) for row in people] == [

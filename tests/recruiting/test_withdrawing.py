@@ -27,7 +27,7 @@ def test_answers_go_while_pay_goes_on_and_the_ledger_stays(lab, service):
 
     assert list(Participant.objects.values_list("external_id", flat=True)) == ["A3"]
     assert (Answer.objects.count(), lab.problems) == (2, {})
-    ledger = csv.DictReader(lab.client.get(f"{API}ledger.csv").text.splitlines())
+    ledger = csv.DictReader(lab.client.get(f"{API}ledger.csv").getvalue().decode().splitlines())
     assert [(row["person"], row["amount"], row["currency"], row["state"]) for row in ledger] == [
         (person, "1.50", "USD", "paid") for person in ("A1", "A2", "A3")
     ]
