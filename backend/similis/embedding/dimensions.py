@@ -17,6 +17,8 @@ LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 _FIRST_GUESS, _HIGHEST_FIRST_GUESS = 4, 16
 _FEWEST_HELD_OUT = 50
+_SLIGHT = 0.002
+"""A share of the loss that is not worth a rung."""
 _TELLING_SCALE = 0.085
 """Reached at about five 8-rank-2 judgments a stimulus."""
 
@@ -46,16 +48,19 @@ def choose_dimensions(
         return fit_posterior(training, heldout, ladder[rung], basis, None, rng, widen=False)
 
     def favours(other: int, rung: int) -> bool:
-        """A rung must win by a standard error, or by three while judgments are few. But where the
-        larger fit leaves its further dimensions unused, the smaller is kept unless it loses by
-        three; and where features merely fill them, unless it loses by one."""
+        """Spare dimensions inflate small distances, so a larger rung must earn its place."""
         gains = trial(rung).losses - trial(other).losses
-        gain = float(share @ gains)
+        gain, slight = float(share @ gains), _SLIGHT * float(share @ trial(rung).losses)
         error = float(np.linalg.norm(share * (gains - gain)))
         smaller, larger = sorted((other, rung))
         unused = _used_dimensions(trial(larger).posterior, judged) <= ladder[smaller]
         margin = (1 if telling and not unused else 3) * error
-        return gain > (-margin if other == smaller and (unused or basis is not None) else margin)
+        if other == larger:
+            return gain > max(margin, slight)
+        # Features fill any dimension that they are given, so there use proves nothing.
+        if unused or basis is not None:
+            return gain > -margin
+        return gain - error > -2 * slight
 
     first = rung
     while rung + 1 < len(ladder) and favours(rung + 1, rung):
