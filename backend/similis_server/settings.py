@@ -127,12 +127,16 @@ if REDIS_URL:
     CACHES = {
         "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
     }
+    # The database remembers unfinished work. Redis's own record of it is not needed, and kombu 5.7
+    # crashes a worker in restoring that record after a lost connection.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False}
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_TASK_IGNORE_RESULT = True
 # The sweep sends a lost message again, so no request waits for a broker that is down.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 LEASE_SECONDS = max(1, environment.whole_number("SIMILIS_LEASE_SECONDS", default=30))
 # Long computations have a queue of their own, so that they never hold up short tasks.

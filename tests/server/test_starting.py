@@ -3,6 +3,7 @@ from rest_framework.test import APIClient
 
 from similis_server.participation.models import Session
 from similis_server.rounds.steering import change_study
+from tests.deployment import free_port
 from tests.server.visitors import Visitor, start
 
 BROWSER = "a-browser-key-0001"
@@ -117,3 +118,10 @@ def test_one_address_may_start_only_so_many_sessions(study, settings):
 def test_starting_takes_a_bounded_number_of_queries(study, django_assert_max_num_queries):
     with django_assert_max_num_queries(24):
         assert start(study).status_code == 201
+
+
+def test_people_can_start_while_redis_is_down(study, settings):
+    redis = {"BACKEND": "django.core.cache.backends.redis.RedisCache"}
+    settings.CACHES = {"default": redis | {"LOCATION": f"redis://127.0.0.1:{free_port()}"}}
+
+    assert start(study).status_code == 201

@@ -4,6 +4,7 @@ from typing import cast
 
 from django.conf import settings
 from django.http import HttpRequest
+from redis import RedisError
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle, SimpleRateThrottle
 from rest_framework.views import APIView
@@ -19,6 +20,13 @@ class SessionRateThrottle(SimpleRateThrottle):
 
     def get_rate(self) -> str:
         return str(settings.SESSION_RATE)
+
+    def allow_request(self, request: Request, view: APIView) -> bool:
+        try:
+            return super().allow_request(request, view)
+        except RedisError:
+            # While Redis is down nothing can be counted, which is no reason to turn people away.
+            return True
 
     def get_cache_key(self, request: Request, view: APIView) -> str:
         return f"sessions-from-{self.get_ident(request)}"
