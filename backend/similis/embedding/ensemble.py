@@ -93,10 +93,8 @@ def plan_ensemble(
         previous = None
     chosen_at = 0
     if dimensions is None and previous is not None and not _outgrown(previous, judgments):
-        dimensions, chosen_at = (
-            previous.dimensions,
-            previous.dimensions_chosen_at or previous.cutoff,
-        )
+        dimensions = previous.dimensions
+        chosen_at = previous.dimensions_chosen_at or previous.cutoff
     elif dimensions is None:
         with reproducible():
             basis = feature_basis(features, judgments.stimuli)

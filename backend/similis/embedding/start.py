@@ -34,10 +34,7 @@ def cold_start(
 ) -> Posterior:
     """Spectral positions, blended with predictive features as far as judgments are scarce."""
     mean = _FIRST_SIZE * spectral_positions(blocks, count, dimensions, rng)
-    sd, scale = (
-        np.full_like(mean, _FIRST_SD),
-        np.full(dimensions, TYPICAL_SCALE, np.float32),
-    )
+    sd, scale = np.full_like(mean, _FIRST_SD), np.full(dimensions, TYPICAL_SCALE, np.float32)
     if basis is None:
         return Posterior(mean, sd, scale)
     if not feature_scale:
@@ -78,16 +75,13 @@ def reopen(start: Posterior, blocks: Blocks, rng: np.random.Generator) -> Poster
     unused = start.mean.var(axis=0) < _USED_VARIANCE * (start.sd**2).mean(axis=0)
     if not unused.any():
         return start
-    spectral, used = (
-        spectral_positions(blocks, len(start.mean), len(unused), rng),
-        start.mean[:, ~unused],
-    )
+    spectral = spectral_positions(blocks, len(start.mean), len(unused), rng)
+    used = start.mean[:, ~unused]
     spectral -= used @ np.linalg.lstsq(used, spectral)[0]
     directions = np.linalg.svd(spectral, full_matrices=False).U[:, : unused.sum()]
     mean, sd, scale = start.mean.copy(), start.sd.copy(), start.prior_scale.copy()
-    mean[:, np.flatnonzero(unused)[: directions.shape[1]]] = (
-        _FIRST_SIZE * len(mean) ** 0.5 * directions
-    )
+    axes = np.flatnonzero(unused)[: directions.shape[1]]
+    mean[:, axes] = _FIRST_SIZE * len(mean) ** 0.5 * directions
     sd[:, unused], scale[unused] = _FIRST_SD, TYPICAL_SCALE
     return replace(start, mean=mean, sd=sd, prior_scale=scale)
 
