@@ -18,7 +18,7 @@ _TYPICAL_CONTRAST = 0.8
 
 # The rest is measured in simulation: each strategy's slope at 6 dimensions as a multiple of the
 # theory's, and the power of dimensions by which it grows.
-_EFFICIENCY = {"random": (1.1, 0.0), "auto": (1.85, 0.3), "paper": (1.7, 0.3)}
+_EFFICIENCY = {"random": (1.15, 0.0), "auto": (2.1, 0.35), "paper": (1.95, 0.3)}
 _BLIND_JUDGMENTS = 0.4
 """For each coordinate, before any structure shows."""
 
