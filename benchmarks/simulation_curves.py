@@ -95,7 +95,7 @@ def full():
             starter_stimuli=1_000,
             starter_judgments=STARTER_ROUNDS[-1],
         )
-        for strategy in ("auto", "paper")
+        for strategy in ("auto", "paper", "random")
     )
     paper.candidate_count = scaled
     print(table.round(3).to_string(index=False))

@@ -18,6 +18,7 @@ def choose_trials(model, count, **options):
 def information(model, trials, choose=2):
     rng = np.random.default_rng(0)
     positions = positions_of(model.mean[0], np.zeros_like(model.sd[0]), rng)
+    positions.noise[:] = 0
     weight = np.ones(len(trials), dtype=np.float32)
     return fisher_information(positions, trials.query, trials.references, weight, choose)
 
@@ -35,7 +36,7 @@ def brute_force_information(points, references, choose, stimulus, step=1e-5):
 
 
 @pytest.mark.parametrize(
-    ("references", "choose", "tolerance"), [(2, 1, 0.08), (8, 1, 0.15), (8, 2, 0.15), (5, 4, 0.15)]
+    ("references", "choose", "tolerance"), [(2, 1, 0.01), (8, 1, 0.15), (8, 2, 0.15), (5, 4, 0.15)]
 )
 def test_information_is_close_to_that_of_enumerated_outcomes(references, choose, tolerance):
     model = make_model(9, scale=0.07)
