@@ -32,6 +32,21 @@ def test_answers_left_in_a_closed_tab_are_sent_on_the_next_visit(short_study, pe
     assert stored("choices") == [[2, 3], [4, 5]]
 
 
+def test_waiting_answers_outlive_a_move_to_a_server_with_another_key(short_study, person, settings):
+    short_study()
+    person.begin()
+    person.page.route(ANSWERS, lambda route: route.abort())
+    person.answer(2, 3)
+
+    settings.SECRET_KEY = "the key of a restored deployment"
+    person.page.unroute(ANSWERS)
+    person.button("Start again").click()
+    person.button("I agree").click()
+
+    person.is_at("2 of 3")
+    assert stored("choices") == [[2, 3]]
+
+
 def test_lost_replies_and_proxy_pages_are_retried_without_doubling(short_study, person):
     def lose_reply(route):
         route.fetch()

@@ -81,9 +81,10 @@ def test_the_order_of_jobs_does_not_change_the_result(study):
     pools = []
     for order in ("pk", "-pk"):
         Round.objects.all().delete()
+        study.pool.all().delete()
         request_round(study.pk)
         run_jobs(order)
-        pools.append(list(study.pool.order_by("pk").values_list("query", "references", "origin")))
+        pools.append(sorted(study.pool.values_list("query", "references", "origin")))
 
     assert pools[0] == pools[1]
 

@@ -1,7 +1,5 @@
 """The pool of trials that rounds fill and sessions draw from. Call these inside a transaction."""
 
-from collections.abc import Iterable
-
 from similis_server.participation.models import Origin, PooledTrial, Session, Trial
 from similis_server.studies.models import Study
 
@@ -24,10 +22,9 @@ def draw(study: Study, count: int) -> list[Trial]:
     return [Trial(**trial.content()) for trial in drawn]
 
 
-def replace(study: Study, trials: Iterable[PooledTrial]) -> None:
-    """Offer a new round's trials in place of older ones. Repeats stay."""
-    study.pool.filter(repeat=False).delete()
-    PooledTrial.objects.bulk_create(trials, batch_size=1000)
+def drop_before(study: Study, round_number: int) -> None:
+    """Stop offering what older rounds chose. Repeats stay."""
+    study.pool.filter(repeat=False, round_number__lt=round_number).delete()
 
 
 def take_back(session: Session) -> None:

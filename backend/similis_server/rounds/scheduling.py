@@ -15,6 +15,7 @@ from similis_server.studies.models import Study
 
 REST_AFTER_FAILURE = timedelta(minutes=5)
 _MOST_ROUND_SIZES = 10
+_MOST_TRIALS = 10_000
 
 
 def usual_trials(study: Study) -> int:
@@ -26,7 +27,7 @@ def trials_wanted(study: Study) -> int:
     """A round's size, and as much again as is out with participants, since more will come."""
     usual = usual_trials(study)
     out = study.sessions.filter(state=Session.State.OPEN).count() * study.ordinary_trials
-    return min(usual + out, usual * _MOST_ROUND_SIZES)
+    return min(usual + out, usual * _MOST_ROUND_SIZES, max(usual, _MOST_TRIALS))
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-"""A round as a chain of jobs: prepare, fit each member, combine, select each part, publish.
+"""A round as a chain of jobs: prepare, fit, combine, select, publish and finish.
 
 Stages hand each other files. Each returns the function that records its files and enqueues
 what comes next, which `jobs.running` calls exactly once. Only compute workers import this.
@@ -6,6 +6,7 @@ what comes next, which `jobs.running` calls exactly once. Only compute workers i
 
 import json
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -37,6 +38,9 @@ from similis_server.studies.features import load_features
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
+# Answers wait while SQLite writes a slice, so slices are small.
+_TRIALS_A_SLICE = 400
+
 
 def prepare(round_id: int) -> Commit:
     """Fix the judgments that the round sees, and plan the ensemble if anything is new."""
@@ -44,7 +48,7 @@ def prepare(round_id: int) -> Commit:
     study, last = current.study, _foundation(current)
     snapshot = inputs.take_snapshot(study)
     if not len(snapshot.training):
-        return partial(_end, round_id, Round.State.FINISHED, [])
+        return partial(_end, round_id)
 
     work = {
         "training": _store(current, "training.npz", snapshot.training.save),
@@ -94,9 +98,10 @@ def combine(round_id: int) -> Commit:
     else:
         model = files.fetch(last.model_file, Model.load)
         fields = {"model_file": last.model_file}
+    fields["trials"] = count = scheduling.trials_wanted(study)
     plan = plan_selection(
         model,
-        scheduling.trials_wanted(study),
+        count,
         strategy=cast(Strategy, study.strategy),
         references=study.references,
         choose=study.choose,
@@ -121,26 +126,40 @@ def select_trials(round_id: int, part: int) -> Commit:
         strict=True,
     )
     work = {f"trials {part}": _store_json(current, f"trials-{part}", list(rows))}
-    return partial(_advance, round_id, work, {}, "compute.publish_round")
+    return partial(_advance, round_id, work, {}, "compute.publish_trials", _slices(current))
 
 
-def publish(round_id: int) -> Commit:
-    """Put the trials in the pool, shuffled so that each session gets a mix, and end the round."""
+def publish(round_id: int, part: int) -> Commit:
+    """Put a slice of the trials in the pool. They are shuffled, so that each session gets a mix."""
     current = _round(round_id)
-    prune_models(current.study)
+    chosen = [row for rows in _fetch_parts(current, "trials", json.load) for row in rows]
+    order = np.random.default_rng(current.seed).permutation(len(chosen))
     about = {"study": current.study, "round_number": current.number}
     trials = [
         PooledTrial(query=query, references=references, origin=origin, **about)
-        for part in _fetch_parts(current, "trials", json.load)
-        for query, references, origin in part
+        for query, references, origin in (chosen[i] for i in order[part :: _slices(current)])
     ]
-    shuffled = [trials[i] for i in np.random.default_rng(current.seed).permutation(len(trials))]
-    return partial(_end, round_id, Round.State.FINISHED, shuffled)
+
+    def commit() -> None:
+        PooledTrial.objects.bulk_create(trials)
+        _advance(round_id, {}, {}, "compute.finish_round")
+
+    return commit
+
+
+def finish(round_id: int) -> Commit:
+    """End the round, and with it what earlier rounds left in the pool."""
+    prune_models(_round(round_id).study)
+    return partial(_end, round_id)
 
 
 def fail(reason: str, round_id: int, part: int = 0) -> None:
     """End the round as failed. The study keeps its last good model and its pool."""
-    _end(round_id, Round.State.FAILED, None, reason)
+    _end(round_id, reason)
+
+
+def _slices(current: Round) -> int:
+    return math.ceil(current.trials / _TRIALS_A_SLICE)
 
 
 def _describe(
@@ -177,17 +196,17 @@ def _advance(
         enqueue(task, current.job_group, round_id=round_id, **part)
 
 
-def _end(round_id: int, state: str, trials: list[PooledTrial] | None, error: str = "") -> None:
+def _end(round_id: int, error: str = "") -> None:
     current = _round(round_id)
     Job.objects.filter(group=current.job_group).delete()
-    if trials is not None:
-        pool.replace(current.study, trials)
-    ended = timezone.now()
+    if not error:
+        pool.drop_before(current.study, current.number)
+    state, ended = Round.State.FAILED if error else Round.State.FINISHED, timezone.now()
     Round.objects.filter(pk=round_id).update(
-        state=state, error=error, ended_at=ended, trials=len(trials or ()), work_files={}
+        state=state, error=error, ended_at=ended, work_files={}
     )
     transaction.on_commit(partial(files.delete_folder, f"{current.folder}/work"), robust=True)
-    outcome = error or f"{current.judgments:,} judgments, {len(trials or ()):,} new trials"
+    outcome = error or f"{current.judgments:,} judgments, {current.trials:,} new trials"
     seconds = (ended - current.started_at).total_seconds()
     logger.info("%s: %s %s in %.1f s: %s", current.study, current, state, seconds, outcome)
 

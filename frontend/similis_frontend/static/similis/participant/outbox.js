@@ -51,7 +51,8 @@ export class Outbox {
    * @returns {string}
    */
   #key(position) {
-    return `answer/${this.#session.token}/${position}`;
+    // The part after the dot is a signature, which changes if the server gets a new secret key.
+    return `answer/${this.#session.token.split(".")[0]}/${position}`;
   }
 
   /**
