@@ -1,6 +1,6 @@
 """Time every export and the pages for networks and data, on a study of the paper's size.
 
-    python benchmarks/large_study.py DATA_FOLDER LARGE
+    python -m benchmarks.large_study DATA_FOLDER LARGE
     python benchmarks/exports.py LARGE
 
 Requests go through the whole of Django, without a socket. Memory is the most by which the process

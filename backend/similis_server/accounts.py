@@ -1,12 +1,14 @@
 """Researchers' accounts: passwords that are generated, never a default, and API tokens."""
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils.crypto import get_random_string
 from knox.models import AuthToken
 
 from similis_server.refusals import NotFound
 
 
+@transaction.atomic
 def administrator() -> User:
     """The first administrator, created with no usable password if there is none."""
     if user := User.objects.filter(is_superuser=True).order_by("pk").first():

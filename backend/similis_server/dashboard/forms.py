@@ -16,7 +16,8 @@ class SettingsForm(forms.ModelForm[Study]):
         widgets = {"instructions": forms.Textarea(attrs={"rows": 4})}
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        super().__init__(*arguments, **options)
+        self.label_suffix = ""
         for name in Study.LOCKED_ONCE_OPEN:
             self.fields[name].disabled = self.instance.state != Study.State.DRAFT
         if self.instance.kind == Study.Kind.PLATES:
