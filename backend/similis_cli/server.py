@@ -37,10 +37,10 @@ def serve(
         admin = accounts.administrator()
         known = admin.has_usable_password()
         secret = "(`similis password` makes a new one)" if known else accounts.new_password(admin)
-        typer.echo(f"Dashboard  {supervisor.public_url}/")
-        typer.echo(f"User       {admin.username}\nPassword   {secret}")
         for study in Study.objects.filter(state=Study.State.OPEN):
             typer.echo(f"Open study {supervisor.public_url}/s/{study.slug}/")
+        typer.echo(f"Dashboard  {supervisor.public_url}/")
+        typer.echo(f"User       {admin.username}\nPassword   {secret}")
         console.print(f"Data is in {settings.DATA_DIR}. Ctrl-C stops the server.")
         supervisor.watch()
 
