@@ -80,6 +80,9 @@ def _restore_database(archive: ZipFile, migrations: Migrations) -> None:
                 _load(model, lines)
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            # Without statistics it would plan its first minutes of queries for empty tables.
+            cursor.execute("ANALYZE")
 
 
 def _load(model: type[Model], lines: IO[bytes]) -> None:
