@@ -12,6 +12,7 @@ import typer
 
 from similis.errors import SimilisError
 from similis.evaluation.rows import MEASURES, TITLES, Row, in_words
+from similis.writing import whole_file
 from similis_cli.embedding import (
     Catalog,
     JudgmentsFile,
@@ -112,17 +113,8 @@ def coordinates(model: ModelFile) -> None:
 
 def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
     """Write a file whole or not at all, so that half an export never passes for all of it."""
-    output.parent.mkdir(parents=True, exist_ok=True)
-    # A link, pipe or device, such as /dev/stdout, must be written through and not replaced.
-    special = output.is_symlink() or (output.exists() and not output.is_file())
-    unfinished = output.with_name(f".{output.name}.partial")
-    try:
-        with (output if special else unfinished).open("wb") as file:
-            file.writelines(pieces)
-        if not special:
-            unfinished.replace(output)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with whole_file(output) as file:
+        file.writelines(pieces)
     console.print(f"Wrote {output}.")
 
 

@@ -14,7 +14,6 @@ from similis.errors import SimilisError
 from similis.evaluation.leaderboard import rank_networks
 from similis.evaluation.rows import Row
 from similis.evaluation.tallies import Tally, judged_only, tally_embedding, tally_network
-from similis.evaluation.triplets import usable_rows
 from similis.features.reading import read_features
 from similis.features.table import Features
 from similis.judgments.arrays import Judgments
@@ -83,7 +82,7 @@ def _scored(judgments: pd.DataFrame | FilePath) -> tuple[Judgments, NDArray[Any]
     frame = judgments.rename(columns=column_name)
     arrays = from_frame(frame)
     origin = frame.get("origin", pd.Series("", frame.index)).astype("str").str.casefold()
-    if not (kept := usable_rows(arrays)).size:
+    if not (kept := arrays.is_usable()).any():
         raise SimilisError(
             "There is nothing to score: no judgments, or only catch trials and weight 0."
         )

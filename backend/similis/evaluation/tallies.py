@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -52,9 +53,7 @@ class Tally:
 
 def judged_only(judgments: Judgments) -> Judgments:
     """The same judgments over only those stimuli that they show."""
-    shown = np.zeros(len(judgments.stimuli) + 1, dtype=bool)
-    shown[judgments.query] = shown[judgments.references] = True
-    return judgments.over([judgments.stimuli[index] for index in np.flatnonzero(shown[:PAD])])
+    return judgments.over(list(compress(judgments.stimuli, judgments.judged())))
 
 
 def judged_pairs(judgments: Judgments) -> NDArray[np.intp]:

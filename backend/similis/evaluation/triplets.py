@@ -1,7 +1,6 @@
 """The triplets that ranked choices imply: 13 for a choice of two among eight references."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,6 @@ Closeness = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
 
 _NEAR, _FAR = np.triu_indices(MAX_REFERENCES, 1)
 _TRIALS_A_CHUNK = 50_000
-
-
-def usable_rows(judgments: Judgments) -> NDArray[np.int32]:
-    """The rows that `Judgments.usable` keeps, for picking the same from other columns."""
-    return replace(judgments, session=np.arange(len(judgments), dtype=np.int32)).usable().session
 
 
 def implied_triplets(judgments: Judgments) -> tuple[NDArray[np.int32], NDArray[np.intp]]:

@@ -4,17 +4,22 @@ import os
 import re
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.features.table import Features
 from similis.judgments.cells import escape_cell, unescape_cell
 from similis.judgments.delimited import first_rows, read_rows
 from similis.judgments.frames import stimulus_name
+from similis.writing import whole_file
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan?|-?inf|#?n/a", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_CELLS_A_CHUNK = 10_000_000
 
 
 def read_features(source: str | os.PathLike[str] | pd.DataFrame | Features) -> Features:
@@ -36,8 +41,8 @@ def write_features_csv(features: Features, path: Path) -> None:
     """Write features in the CSV layout that `read_features` takes."""
     names = pd.Index(map(escape_cell, features.stimuli), name="stimulus")
     columns = [f"feature_{number + 1}" for number in range(features.values.shape[1])]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(features.values, names, columns).to_csv(path)
+    with whole_file(path) as file:
+        pd.DataFrame(features.values, names, columns, copy=False).to_csv(file)
 
 
 def _read_csv(path: Path) -> Features:
@@ -48,23 +53,40 @@ def _read_csv(path: Path) -> Features:
     marks = "".join(number for cells in rows[first:] for number in _numbers_in(cells))
     commas = marks.count(",") > marks.count(".")
     width = max(map(len, rows[max(first - 1, 0) : first + 1]))
-    table = read_rows(
-        path, separator, first, width, dtype={name_column: "str"}, decimal="," if commas else "."
-    ).dropna(how="all")
-    names = table.pop(name_column).fillna("").str.strip()  # type: ignore[arg-type]
+    options: dict[str, Any] = {"dtype": {name_column: "str"}, "decimal": "," if commas else "."}
+    names, parts, faults = [], [], dict[int, tuple[int, str]]()
+    for table in read_rows(path, separator, first, width, _CELLS_A_CHUNK // width + 1, **options):
+        table = table.dropna(how="all")
+        names.append(table[name_column].fillna("").str.strip())
+        parts.append(_as_numbers(table.drop(columns=name_column), commas, faults))
     # A column without any number holds labels or notes.
-    numbers = table.apply(_as_numbers, commas=commas).dropna(how="all", axis="columns")
-    if numbers.empty:
+    numeric = np.any([~np.isnan(part).all(axis=0) for part in parts], axis=0)
+    if not numeric.any():
         raise SimilisError(f"{path} has no rows that hold a stimulus and its numbers.")
-    if (names == "").any():
-        raise SimilisError(f"{path}, row {(names == '').idxmax()}: the stimulus is empty.")
-    for row, column in np.argwhere(numbers.isna())[:1]:
-        row, column = numbers.index[row], numbers.columns[column]
-        cell = table[column].astype("str").fillna("")[row]
+    stimuli = pd.concat(names)
+    _check_names(stimuli, path)
+    columns = np.delete(np.arange(width), name_column)[numeric].tolist()
+    if found := [(*faults[column], column) for column in columns if column in faults]:
+        row, cell, column = min(found, key=lambda fault: fault[0])
         raise SimilisError(
             f"{path}, row {row}, column {column + 1}: '{cell}' is not a plain number."
         )
-    return Features(tuple(map(unescape_cell, names)), numbers.to_numpy(np.float32), path.name)
+    # Each part is let go as it is copied, so the numbers are never in memory twice.
+    values, end = np.empty((len(stimuli), len(columns)), np.float32), len(stimuli)
+    while parts:
+        start = end - len(parts[-1])
+        values[start:end], end = parts.pop()[:, numeric], start
+    return Features(tuple(map(unescape_cell, stimuli)), values, path.name)
+
+
+def _check_names(names: pd.Series, path: Path) -> None:
+    if (names == "").any():
+        raise SimilisError(f"{path}, row {(names == '').idxmax()}: the stimulus is empty.")
+    if _SUMMARY.fullmatch(names.iloc[-1]):
+        raise SimilisError(
+            f"{path}, row {names.index[-1]}: {names.iloc[-1]!r} looks like a summary of the table. "
+            "Delete that row or, if it is a stimulus, move it up."
+        )
 
 
 def _locate(rows: list[list[str]], path: Path) -> tuple[int, int]:
@@ -89,9 +111,21 @@ def _numbers_in(cells: list[str]) -> list[str]:
     return [cell for cell in cells[1:] if _NUMBER.fullmatch(cell)]
 
 
-def _as_numbers(column: pd.Series, commas: bool) -> pd.Series:
-    """One faulty cell leaves its whole column as text, decimal commas and all."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("str").str.strip().str.replace("\u2212", "-")
-    return pd.to_numeric(text.str.replace(",", ".") if commas else text, errors="coerce")
+def _as_numbers(
+    table: pd.DataFrame, commas: bool, faults: dict[int, tuple[int, str]]
+) -> NDArray[np.float32]:
+    """The cells as numbers or NaN. `faults` gains each column's first NaN, by row and text."""
+    numbers = table.copy(deep=False)
+    # One faulty cell leaves its whole column as text, decimal commas and all.
+    for column, cells in table.select_dtypes(exclude="number").items():
+        text = cells.astype("str").str.strip().str.replace("\u2212", "-")
+        numbers[column] = pd.to_numeric(text.str.replace(",", ".") if commas else text, "coerce")
+    values = numbers.to_numpy(np.float32)
+    gaps = np.isnan(values)
+    for place in np.flatnonzero(gaps.any(axis=0)):
+        row = gaps[:, place].argmax()
+        cell = table.iat[row, place]
+        faults.setdefault(
+            int(table.columns[place]), (table.index[row], "" if pd.isna(cell) else str(cell))
+        )
+    return values

@@ -1,6 +1,5 @@
 """Features of stimuli, and their files."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
-from similis.judgments.arrays import index_in
+from similis.judgments.arrays import index_in, plain_name
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 
@@ -51,15 +50,11 @@ class Features:
 
     def rows_of(self, stimuli: Sequence[str]) -> NDArray[np.int32]:
         """Each stimulus's row or -1, however an operating system spelt its path."""
-
-        def plain(names: Sequence[str]) -> list[str]:
-            return [unicodedata.normalize("NFC", name).replace("\\", "/") for name in names]
-
-        rows = index_in(plain(stimuli), plain(self.stimuli))
+        rows = index_in(list(map(plain_name, stimuli)), list(map(plain_name, self.stimuli)))
         if len(rows) and (rows < 0).all():
             raise SimilisError(
                 f"The features name none of the stimuli: they have names like "
-                f"{self.stimuli[0]!r}, and the judgments like {stimuli[0]!r}."
+                f"{self.stimuli[0]!r}, and the stimuli like {stimuli[0]!r}."
             )
         return rows
 

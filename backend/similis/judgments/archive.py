@@ -4,6 +4,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from similis.errors import SimilisError
+from similis.writing import whole_file
 
 File = str | os.PathLike[str] | IO[bytes]
 """A path, or a file opened in binary mode."""
@@ -19,18 +21,8 @@ File = str | os.PathLike[str] | IO[bytes]
 def write_arrays(file: File, arrays: Mapping[str, ArrayLike]) -> None:
     """Write under exactly the name given. A failed write leaves an older file as it was."""
     named: dict[str, Any] = dict(arrays)
-    if not isinstance(file, str | os.PathLike):
-        np.savez(file, allow_pickle=False, **named)
-        return
-    path = Path(file)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as stream:
-            write_arrays(stream, named)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with whole_file(Path(file)) if isinstance(file, str | os.PathLike) else nullcontext(file) as to:
+        np.savez(to, allow_pickle=False, **named)
 
 
 def read_arrays(file: File, kind: str, required: Collection[str]) -> dict[str, NDArray[Any]]:

@@ -1,5 +1,6 @@
 """Trials and judgments as arrays of stimulus indexes."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -25,6 +26,11 @@ def pad_columns(rows: ArrayLike, width: int) -> NDArray[np.int32]:
     if array.shape[1] == width:
         return array
     return np.pad(array, ((0, 0), (0, width - array.shape[1])), constant_values=PAD)
+
+
+def plain_name(name: str) -> str:
+    """A stimulus's name as a study has it, however an operating system spelt the path."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
 def index_in(names: Sequence[str], stimuli: Sequence[str]) -> NDArray[np.int32]:
@@ -124,11 +130,15 @@ class Judgments:
         """The judgments that a slice, an index array or a mask picks, over the same stimuli."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
-    def usable(self) -> Self:
-        """The judgments that say something about similarity: not weight 0, and not catch trials."""
+    def is_usable(self) -> NDArray[np.bool_]:
+        """Which judgments say something about similarity: not weight 0, and not catch trials."""
         if not (np.isfinite(self.weight) & (self.weight >= 0)).all():
             raise SimilisError("Weights must be finite and not negative.")
-        kept = (self.weight > 0) & (self.references != self.query[:, None]).all(axis=1)
+        return np.asarray((self.weight > 0) & (self.references != self.query[:, None]).all(axis=1))
+
+    def usable(self) -> Self:
+        """The judgments that `is_usable` picks."""
+        kept = self.is_usable()
         return self if kept.all() else self.subset(kept)
 
     def judged(self) -> NDArray[np.bool_]:

@@ -48,7 +48,7 @@ def read_table(
     if not headings:
         raise SimilisError(f"{path} has no header row with the columns {' and '.join(required)}.")
     names = [column_name(heading) for heading in headings]
-    cells = read_rows(path, separator, skip, len(names), dtype=object)
+    (cells,) = read_rows(path, separator, skip, len(names), MAX_ROWS + 1, dtype=object)
     table = pd.DataFrame({position: _trimmed(column) for position, column in cells.items()})
     # Files joined end to end repeat their header.
     repeated = np.all([table[i] == headings[i] for i in map(names.index, required)], axis=0)
@@ -64,34 +64,36 @@ def first_rows(path: Path) -> dict[str, list[list[str]]]:
     return {separator: [_cells(line, separator) for line in lines] for separator in SEPARATORS}
 
 
-def read_rows(path: Path, separator: str, skip: int, width: int, **options: Any) -> pd.DataFrame:
-    """The rows after the first `skip` lines, indexed by their numbers in a spreadsheet."""
+def read_rows(
+    path: Path, separator: str, skip: int, width: int, chunk: int, **options: Any
+) -> Iterator[pd.DataFrame]:
+    """The rows after the first `skip` lines, `chunk` at a time, numbered as in a spreadsheet."""
     with _open_text(path) as stream, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
         for _ in range(skip):
             stream.readline()
         try:
-            table: pd.DataFrame = pd.read_csv(
+            done = 0
+            for table in pd.read_csv(
                 stream,
                 sep=separator,
                 names=range(width),
                 index_col=False,
-                nrows=MAX_ROWS + 1,
+                chunksize=chunk,
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 **options,
-            )
+            ):
+                if (done := done + len(table)) > MAX_ROWS:
+                    raise SimilisError(f"{path} has more than {MAX_ROWS:,} rows, the limit.")
+                yield table.set_axis(pd.RangeIndex(done - len(table), done) + skip + 1)
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             found = re.search(r"(line|row) (\d+)", str(error))
-            row = skip + (int(found[2]) + (found[1] == "row") if found else 1)
+            row = skip + (int(found[2]) + (found[1] == "row") if found else done + 1)
             fault = "an unclosed quote" if "EOF" in str(error) else "more cells than the header"
             raise SimilisError(f"{path}, row {row}: it has {fault}.") from error
-    if len(table) > MAX_ROWS:
-        raise SimilisError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit.")
-    table.index = pd.RangeIndex(skip + 1, skip + 1 + len(table))
-    return table
 
 
 def _trimmed(column: pd.Series) -> pd.Series:

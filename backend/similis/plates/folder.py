@@ -13,6 +13,7 @@ from similis.plates.mask import draw_mask
 from similis.plates.records import record_of
 from similis.plates.threads import as_finished
 from similis.progress import Progress, silent
+from similis.writing import whole_file
 
 METADATA = "metadata.csv"
 
@@ -38,7 +39,8 @@ def write_folder(
     def write(name: str) -> None:
         plate = wanted[name]
         image = draw_mask(plate.text, fit=plate.fit) if "mask" in name else draw_plate(plate)
-        _write_whole(folder / name, png_bytes(image))
+        with whole_file(folder / name) as file:
+            file.write(png_bytes(image))
 
     # Threads use every core, because packing, painting and encoding all release the GIL.
     finished = as_finished(write, missing, jobs or os.cpu_count() or 1)
@@ -83,10 +85,5 @@ def _claim(folder: Path, metadata: bytes, names: Sequence[str]) -> None:
             f"{folder} already holds {min(strangers)}, which no {METADATA} there describes. "
             "Choose another folder."
         )
-    _write_whole(path, metadata)
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    with whole_file(path) as file:
+        file.write(metadata)

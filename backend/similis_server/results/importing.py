@@ -1,7 +1,6 @@
 """The job that reads a file of earlier judgments. Only workers import this."""
 
 import hashlib
-import unicodedata
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -11,8 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
-from similis.evaluation.triplets import usable_rows
-from similis.judgments.arrays import MAX_REFERENCES, PAD, index_in, pad_columns
+from similis.judgments.arrays import MAX_REFERENCES, PAD, index_in, pad_columns, plain_name
 from similis.judgments.frames import from_frame
 from similis.judgments.reading import read_judgments
 from similis_server.earlier.models import JudgmentFile, ready_files
@@ -69,7 +67,7 @@ def _adopt(imported: JudgmentFile) -> None:
 def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
     """The judgments that count, with people as numbers, since the file's may be recruiters' IDs."""
     judgments = from_frame(table, imported.name)
-    plain = [unicodedata.normalize("NFC", name).replace("\\", "/") for name in judgments.stimuli]
+    plain = list(map(plain_name, judgments.stimuli))
     own = stimulus_names(imported.study)
     index = np.append(index_in(plain, own), np.int32(PAD))
     unknown = np.append(index[:-1] == PAD, False)
@@ -94,7 +92,7 @@ def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
         rows["rt_ms"] = times.where(times.between(0, 1e15), PAD).round()
 
     known = ~(unknown[judgments.query] | unknown[judgments.references].any(axis=1))
-    if not (kept := np.intersect1d(np.flatnonzero(known), usable_rows(judgments))).size:
+    if not (kept := known & judgments.is_usable()).any():
         raise SimilisError(f"{imported.name} holds no judgment that this study can use.")
     return rows[kept]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from similis.features.table import Features
+from similis.judgments.arrays import PAD
 from similis.progress import Progress, silent
 from similis_server.refusals import Refusal
 from similis_server.studies import importing, lifecycle
@@ -60,6 +62,6 @@ def more_images(study: Study, images: Path, progress: Progress = silent) -> Iter
 
 
 def _check_coverage(study: Study, features: Features) -> None:
-    names = set(study.stimuli.values_list("name", flat=True))
-    if lacking := sorted(names - set(features.stimuli)):
+    names = list(study.stimuli.order_by("index").values_list("name", flat=True))
+    if lacking := list(compress(names, features.rows_of(names) == PAD)):
         raise Refusal(f"The features lack {len(lacking):,} of the images, such as {lacking[0]!r}.")

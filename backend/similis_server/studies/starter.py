@@ -1,11 +1,11 @@
 """Grow a study as Roads & Love 2021 did: converge on a starter set, then open it to all images."""
 
-import unicodedata
 from collections.abc import Iterable
 from functools import partial
 
 from django.db import transaction
 
+from similis.judgments.arrays import plain_name
 from similis.selection.starter import starter_set
 from similis_server.jobs.running import Commit, enqueue
 from similis_server.refusals import Conflict, Refusal
@@ -17,8 +17,7 @@ from similis_server.studies.models import Study
 
 def listed(text: str) -> list[str]:
     """The names in a text with one a line, spelled as stimuli are named."""
-    lines = unicodedata.normalize("NFC", text).splitlines()
-    return [name for line in lines if (name := line.strip().strip('"').replace("\\", "/"))]
+    return [plain_name(name) for line in text.splitlines() if (name := line.strip().strip('"'))]
 
 
 @transaction.atomic

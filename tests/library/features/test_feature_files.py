@@ -9,8 +9,10 @@ from similis.features.table import Features
 ROWS = "007,0.5,-1e-2\nNA,2,3\n"
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=[1, 1000], ids=["a row at a time", "at once"])
+def read(tmp_path, monkeypatch, request):
+    monkeypatch.setattr("similis.features.reading._CELLS_A_CHUNK", request.param)
+
     def read(text):
         (tmp_path / "features.csv").write_text(text)
         return similis.read_features(tmp_path / "features.csv")
@@ -45,6 +47,9 @@ def test_a_csv_as_people_save_it(read, text):
         ("image,x,y\na,NaN,NaN\nb,2,3\n", "row 2, column 2"),
         ("image,x\na,1\na,2\n", "name 'a' more than once"),
         ("image,x\na,1\nb,inf\n", "of 'b' are not all finite"),
+        ("image,x,y\na,1,2\nb,2,3\nTotal,3,5\n", "row 4: 'Total' looks like a summary"),
+        ("image,x,y\na,1,2\nb,2,3\nc,4,5,6\n", "row 4: it has more cells"),
+        ("stimulus,x\n", "no rows that hold a stimulus"),
         ("image,colour\na,red\n", "no rows that hold a stimulus"),
     ],
 )
