@@ -21,7 +21,7 @@ from similis_cli.embedding import (
     check_output,
     extract_folder,
 )
-from similis_cli.terminal import console, progress_bar
+from similis_cli.terminal import console, print_columns, progress_bar
 
 if TYPE_CHECKING:
     from similis.evaluation.api import Network
@@ -136,7 +136,5 @@ def _print_table(rows: list[Row]) -> None:
     if reference := rows[0]["embedding"]:
         cells = (" ".join(in_words(reference, name)) for name in shown)
         lines.append(["Embedding, held out", "", *cells, ""])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
-    print(f"\n{rows[0]['judgments']:,} judgments. Brackets hold 95% bootstrap intervals.")
+    print_columns(lines)
+    print(f"{rows[0]['judgments']:,} judgments. Brackets hold 95% bootstrap intervals.")

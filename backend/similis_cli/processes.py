@@ -22,7 +22,6 @@ Port = Annotated[int, typer.Option(min=1, max=65_535, help="Port to listen on.")
 _SMALL_FOOTPRINT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
 

@@ -1,15 +1,15 @@
 """Commands that recruit and pay participants. Each acts at once, with or without the server."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.study import Slug
-from similis_cli.study import find_study as find_study
-from similis_cli.study import typed_settings as read_assignments
+from similis_cli.evaluation import write_pieces
+from similis_cli.study import Slug, find_study, typed_settings
 from similis_cli.terminal import console
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def change(
     from similis_server.api.recruiting.requests import TermsSerializer
     from similis_server.recruiting.campaigns import change_terms
 
-    changes = TermsSerializer.read(read_assignments(assignments, None))
+    changes = TermsSerializer.read(typed_settings(assignments, None))
     change_terms(study, changes)
     typer.echo(f"Changed: {', '.join(changes)}.")
 
@@ -282,6 +282,6 @@ def _print_progress(progress: "Progress") -> None:
         typer.echo(f"  {remark}")
 
 
-def _write(output: Path, text: str) -> None:
-    output.write_text(text, encoding="utf-8", newline="")
-    typer.echo(f"Wrote {output}. It holds recruiters' IDs, so do not publish it.")
+def _write(output: Path, pieces: Iterable[bytes]) -> None:
+    write_pieces(output, pieces)
+    console.print("It holds recruiters' IDs, so do not publish it.")

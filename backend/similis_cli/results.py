@@ -47,8 +47,8 @@ def export(
 ) -> None:
     """Write a study's judgments to a file."""
     study = find_study(slug)
+    from similis.interchange.formats import WRITERS
     from similis_server.results.exports import export_judgments
-    from similis_server.results.formats import WRITERS
 
     ending = output.suffix.lower().lstrip(".")
     if form is None and ending not in WRITERS:

@@ -1,6 +1,6 @@
-"""Messages and progress bars. Both go to stderr, so that stdout holds results alone."""
+"""What commands show. Messages and progress go to stderr, so that stdout holds results alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -9,6 +9,14 @@ from similis.progress import Progress
 
 # Markup is off because messages quote file names, which may hold brackets.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def print_columns(lines: Sequence[Sequence[str]]) -> None:
+    """Print rows of text in columns, and an empty line."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    print()
 
 
 @contextmanager

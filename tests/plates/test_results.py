@@ -1,5 +1,8 @@
+import io
 import json
+import zipfile
 
+import pandas as pd
 import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -54,8 +57,8 @@ def test_the_export_gives_the_command_the_same_result_as_the_api(answered, resea
     for query in ("", "?include=all"):
         export = researcher.get(f"{API}/judgments.csv{query}").getvalue()
         (tmp_path / "people.csv").write_bytes(export)
-        table = by_task(read_readings([tmp_path / "people.csv"]))
-        assert table[["answers", "exact"]].to_numpy().tolist() == [[12, pytest.approx(2 / 3)]]
+        (row,) = by_task(read_readings([tmp_path / "people.csv"]))
+        assert (row["answers"], row["exact"]) == (12, pytest.approx(2 / 3))
 
 
 def test_the_full_export_gives_each_reason(answered, researcher):
@@ -85,6 +88,32 @@ def test_a_models_readings_stand_beside_peoples_until_removed(readings, research
     ]
     assert researcher.delete(f"{API}/plates/readings/lab/<b>model/").status_code == 204
     assert list(measured(researcher)) == [("people", "plate")]
+
+
+def test_a_release_holds_anonymous_answers_and_a_report_that_its_command_makes_again(
+    readings, researcher, tmp_path, monkeypatch
+):
+    upload(researcher, readings)
+    assert researcher.post(f"{API}/releases/").status_code == 202
+    assert run_jobs() == ["compute.build_release"]
+    archive = researcher.get(f"{API}/releases/1.zip").getvalue()
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder := tmp_path / "release")
+    monkeypatch.chdir(folder)
+
+    manifest = json.loads((folder / "release.json").read_text())
+    CliRunner().invoke(app, manifest["reproduce"].split()[2:], catch_exceptions=False)
+
+    for name in ("comparison.csv", "by_pair.csv", "confusions.csv"):
+        assert (folder / name).read_bytes() == (folder / "report" / name).read_bytes()
+    scores = pd.read_csv("comparison.csv").query("source == 'measured'")
+    assert scores.set_index(["reader", "shown"])["exact"].to_dict() == pytest.approx(
+        measured(researcher), abs=1e-5
+    )
+    answers = pd.read_csv("judgments.csv")
+    assert (list(answers["session"].unique()), "received_at" in answers) == (["s1", "s2"], False)
+    assert manifest["counts"]["excluded"] == {"catch": 6, "low_grade": 6}
+    assert "6 plates after HueManity" in (folder / "methods.txt").read_text()
+    assert len(read_questions(folder / "plates.csv")) == 6
 
 
 def test_readings_that_are_not_a_models_on_these_plates_are_refused(readings, researcher):

@@ -14,10 +14,10 @@ from rest_framework.test import APIClient
 from typer.testing import CliRunner
 
 import similis
+from similis.interchange.formats import WRITERS, plain_table
 from similis.judgments.cells import unescape_cell
 from similis_cli import results as commands
 from similis_server.participation import reading
-from similis_server.results.formats import WRITERS, plain_table
 from tests.results.calls import STUDY, fetch, fetch_table, import_table
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs

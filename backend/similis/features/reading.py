@@ -122,10 +122,7 @@ def _as_numbers(
         numbers[column] = pd.to_numeric(text.str.replace(",", ".") if commas else text, "coerce")
     values = numbers.to_numpy(np.float32)
     gaps = np.isnan(values)
-    for place in np.flatnonzero(gaps.any(axis=0)):
-        row = gaps[:, place].argmax()
-        cell = table.iat[row, place]
-        faults.setdefault(
-            int(table.columns[place]), (table.index[row], "" if pd.isna(cell) else str(cell))
-        )
+    for place in np.flatnonzero(gaps.any(axis=0)).tolist():
+        cells = table.iloc[:, place][gaps[:, place]][:1].astype("str").fillna("")
+        faults.setdefault(int(table.columns[place]), (cells.index[0], cells.iloc[0]))
     return values

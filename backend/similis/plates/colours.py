@@ -6,34 +6,13 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import ImageColor
 from skimage.color import deltaE_ciede2000, rgb2lab
 
 from similis.errors import SimilisError
-
-Colour = tuple[int, int, int]
-"""Gamma-encoded sRGB, 0 to 255."""
+from similis.plates.colour_names import Colour, split_pair
 
 MAX_CONTRAST = 100.0
 """The contrast of black with white."""
-
-
-def parse_colour(name: str) -> Colour:
-    """Read a CSS colour, such as `teal` or `#008080`."""
-    try:
-        red, green, blue, *opacity = ImageColor.getrgb(name.strip())
-        if opacity or max(red, green, blue) > 255:
-            raise ValueError(name)
-    except ValueError:
-        raise SimilisError(
-            f"{name!r} is not an opaque colour. Give a CSS name (teal) or a code (#008080)."
-        ) from None
-    return red, green, blue
-
-
-def hex_code(colour: Colour) -> str:
-    """The colour as `#rrggbb`."""
-    return "#" + bytes(colour).hex()
 
 
 def to_lab(colours: ArrayLike) -> NDArray[np.float64]:
@@ -62,12 +41,9 @@ class Pair:
 
 
 def parse_pair(name: str) -> Pair:
-    """Read `GROUND/FIGURE`, such as `firebrick/paleturquoise`."""
-    names = [part.strip().lower() for part in name.split("/")]
-    if len(names) != 2:
-        raise SimilisError(f"Write a colour pair as GROUND/FIGURE (teal/#ffc0cb), not {name!r}.")
-    ground, figure = map(parse_colour, names)
-    return Pair("/".join(names), ground, figure, round(float(contrast_of(ground, figure)), 2))
+    """The pair written as `GROUND/FIGURE`."""
+    plain, ground, figure = split_pair(name)
+    return Pair(plain, ground, figure, round(float(contrast_of(ground, figure)), 2))
 
 
 @cache

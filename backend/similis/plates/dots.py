@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from similis.plates.colours import Colour
+from similis.plates.colour_names import Colour
 from similis.plates.mask import SIZE
 
 ATTEMPTS = 30_000

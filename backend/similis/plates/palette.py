@@ -1,13 +1,14 @@
 """Check and propose colour pairs by HueManity's rule: CIEDE2000 from 25 to 75, balanced at 50."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageColor, ImageDraw
 
 from similis.errors import SimilisError
-from similis.plates.colours import Pair, contrast_of, parse_colour, parse_pair, to_lab
+from similis.plates.colour_names import parse_colour
+from similis.plates.colours import Pair, contrast_of, parse_pair, to_lab
 from similis.plates.design import Plate, random_stream
 from similis.plates.drawing import draw_plate
 from similis.plates.mask import font
@@ -19,9 +20,9 @@ MAX_PAIRS = 200
 _TILE, _CAPTION, _COLUMNS = 300, 50, 5
 
 
-def check_pairs(pairs: Sequence[Pair]) -> pd.DataFrame:
+def check_pairs(pairs: Sequence[Pair]) -> list[dict[str, Any]]:
     """Each pair's contrast and lightness difference, and whether the contrast is in range."""
-    return pd.DataFrame(
+    return [
         {
             "pair": pair.name,
             "contrast": pair.contrast,
@@ -29,7 +30,7 @@ def check_pairs(pairs: Sequence[Pair]) -> pd.DataFrame:
             "in_range": LOWEST <= pair.contrast <= HIGHEST,
         }
         for pair in pairs
-    )
+    ]
 
 
 def propose_pairs(count: int, seed: int = 0) -> list[Pair]:

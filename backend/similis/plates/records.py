@@ -4,15 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from similis.errors import SimilisError
-from similis.plates.colours import Pair, hex_code, parse_colour
+from similis.plates.colour_names import hex_code, parse_colour
+from similis.plates.colours import Pair
 from similis.plates.design import Plate
-from similis.plates.strings import Task
-
-RECIPE = ("text", "pair", "ground", "figure", "contrast", "seed", "geometry")
-"""The columns that `plate_from` needs."""
-
-CHOICES = {"shown": ("plate", "mask"), "mode": ("fixed", "adaptive"), "task": tuple(Task)}
-"""The columns of readings that take one of a few words."""
 
 _FITS = {"fitted": True, "published": False}
 

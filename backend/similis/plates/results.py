@@ -1,22 +1,25 @@
-"""Tables of results from readings: one row an answer, by a person or a model.
+"""Tables of results from people's and models' answers.
 
-Readings have the columns `reader` ("people" or a model's name), `shown` (plate or mask), `mode`
-(fixed or adaptive), `text`, `task`, `pair`, `contrast` and `response`, and may have `error`,
-`session` and `weight`. Every table keeps readers apart, and no score counts a failed call.
+Every table keeps readers apart, and no score counts a failed call. The web process makes these
+tables, so they do without pandas.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from itertools import pairwise
-from typing import cast
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
+from similis.plates.readings import Answer
 from similis.plates.scoring import Score, score
 from similis.plates.threshold import estimate_threshold
 
-COLUMNS = ("reader", "shown", "mode", "text", "task", "pair", "contrast", "response")
+Row = dict[str, Any]
 
 _BAND_EDGES = (0, 3, 5, 8, 12, 20, 30, 40, 50, 60, 80, 100)
 BANDS = [f"{low} to {high}" for low, high in pairwise(_BAND_EDGES)]
@@ -24,6 +27,14 @@ SHARES = ["exact", "low", "high", "ignoring_case", "characters"]
 """The columns that run from 0 to 1. `low` and `high` bound `exact`."""
 
 _MEASURES = ["answers", "failed", "unseen", *SHARES]
+HEADINGS = {
+    "comparison": ["reader", "task", "shown", *_MEASURES, "source"],
+    "by_pair": ["reader", "pair", *_MEASURES],
+    "by_contrast": ["reader", "contrast", *_MEASURES],
+    "confusions": ["reader", "character", "read_as", "times", "out_of"],
+    "thresholds": ["reader", "session", "task", "answers", "threshold", "estimate", "low", "high"],
+}
+"""The columns of each of `all_tables`."""
 _Z = 1.96
 
 # Exact-match percentages: numeric masks and plates, then alphanumeric masks and plates. People's
@@ -41,132 +52,128 @@ _CONDITIONS = tuple((t, s) for t in ("numeric", "alphanumeric") for s in ("mask"
 CONDITIONS = [f"{task} {shown}s" for task, shown in _CONDITIONS]
 
 
-def all_tables(readings: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def all_tables(answers: Sequence[Answer]) -> dict[str, list[Row]]:
     """Every table of a report, by name."""
     return {
-        "comparison": beside_paper(readings),
-        "by_pair": by_pair(readings),
-        "by_contrast": by_contrast(readings),
-        "confusions": confusions(readings),
-        "thresholds": thresholds(readings),
+        "comparison": beside_paper(answers),
+        "by_pair": by_pair(answers),
+        "by_contrast": by_contrast(answers),
+        "confusions": confusions(answers),
+        "thresholds": thresholds(answers),
     }
 
 
-def by_task(readings: pd.DataFrame) -> pd.DataFrame:
+def by_task(answers: Iterable[Answer]) -> list[Row]:
     """Accuracy by task, on plates and on masks.
 
     Adaptive plates are left out: they are chosen so that about half are misread.
     """
-    return _accuracy(readings[readings["mode"] == "fixed"], ["task", "shown"])
+    return _accuracy((a for a in answers if a.mode == "fixed"), "task", "shown")
 
 
-def by_pair(readings: pd.DataFrame) -> pd.DataFrame:
+def by_pair(answers: Iterable[Answer]) -> list[Row]:
     """Accuracy on fixed plates by colour pair."""
-    fixed = (readings["shown"] == "plate") & (readings["mode"] == "fixed")
-    return _accuracy(readings[fixed], ["pair"])
+    return _accuracy((a for a in answers if a.shown == "plate" and a.mode == "fixed"), "pair")
 
 
-def by_contrast(readings: pd.DataFrame) -> pd.DataFrame:
+def by_contrast(answers: Iterable[Answer]) -> list[Row]:
     """Accuracy on fixed and adaptive plates by band of contrast."""
-    plates = readings[readings["shown"] == "plate"]
-    bands = pd.cut(plates["contrast"], [-np.inf, *_BAND_EDGES[1:-1], np.inf], labels=BANDS)
-    return _accuracy(plates.assign(contrast=bands), ["contrast"])
+    plates, edges = (a for a in answers if a.shown == "plate"), _BAND_EDGES[1:-1]
+    bands = _groups(plates, lambda a: (a.reader, bisect_left(edges, a.contrast)))
+    return [
+        {"reader": reader, "contrast": BANDS[band]} | _measures(group)
+        for (reader, band), group in bands
+    ]
 
 
-def beside_paper(readings: pd.DataFrame) -> pd.DataFrame:
+def beside_paper(answers: Iterable[Answer]) -> list[Row]:
     """`by_task` followed by the paper's figures, which have no interval; `source` tells which."""
-    paper = pd.DataFrame(
-        {"reader": reader, "task": task, "shown": shown, "exact": percent / 100, "source": "paper"}
-        for reader, percents in _PAPER.items()
+    blank = dict.fromkeys(HEADINGS["comparison"]) | {"source": "paper"}
+    paper = [
+        blank | {"reader": f"{name} (paper)", "task": task, "shown": shown, "exact": percent / 100}
+        for name, percents in _PAPER.items()
         for (task, shown), percent in zip(_CONDITIONS, percents, strict=True)
         if percent is not None
-    )
-    paper["reader"] += " (paper)"
-    return pd.concat([by_task(readings).assign(source="measured"), paper], ignore_index=True)
+    ]
+    return [row | {"source": "measured"} for row in by_task(answers)] + paper
 
 
-def comparison_grid(table: pd.DataFrame) -> pd.DataFrame:
+def comparison_grid(table: Sequence[Row]) -> list[Row]:
     """`beside_paper` as text to read: a row a reader, and percentages by task and image."""
-    cells: dict[str, dict[str, str]] = {reader: {} for reader in table["reader"]}
-    for row in table.dropna(subset="exact").to_dict("records"):
-        cells[row["reader"]][f"{row['task']} {row['shown']}s"] = (
+    grid = {r["reader"]: {"reader": r["reader"]} | dict.fromkeys(CONDITIONS, "") for r in table}
+    for row in (row for row in table if row["exact"] is not None):
+        grid[row["reader"]][f"{row['task']} {row['shown']}s"] = (
             f"{100 * row['exact']:.4g}"
             if row["source"] == "paper"
             else f"{100 * row['exact']:.1f} ({100 * row['low']:.1f} to {100 * row['high']:.1f})"
         )
-    grid = pd.DataFrame(list(cells.values()), index=list(cells), columns=CONDITIONS, dtype=object)
-    return grid.fillna("").reset_index(names="reader")
+    return list(grid.values())
 
 
-def confusions(readings: pd.DataFrame, top: int = 10) -> pd.DataFrame:
+def confusions(answers: Iterable[Answer], top: int = 10) -> list[Row]:
     """Each reader's commonest misreadings of one `character` on plates, and out of how many."""
-    plates = _scored(readings[readings["shown"] == "plate"])
-    read = plates[~plates["failed"] & (plates["response"].str.len() == 2)]
-    letters = pd.concat(
-        read.assign(character=read["text"].str[place], read_as=read["response"].str[place])
-        for place in (0, 1)
-    )
-    counts = letters.groupby(["reader", "character", "read_as"]).size().reset_index(name="times")
-    counts["out_of"] = counts.groupby(["reader", "character"])["times"].transform("sum")
-    wrong = counts[counts["character"] != counts["read_as"]]
-    ordered = wrong.sort_values(["reader", "times", "out_of"], ascending=[True, False, True])
-    return ordered.groupby("reader").head(top).reset_index(drop=True)
-
-
-def thresholds(readings: pd.DataFrame) -> pd.DataFrame:
-    """A contrast threshold for each model, and each session of people, that read adaptively."""
-    adaptive = _scored(readings[readings["mode"] == "adaptive"])
+    read = (a for a in answers if a.shown == "plate" and len(a.response) == 2 and not a.error)
     rows = []
-    keys = ["reader", "session", "task"]
-    answers = adaptive[~adaptive["failed"]]
-    contrasts, exact = answers["contrast"].to_numpy(), answers["exact"].to_numpy(bool)
-    for key, group in answers.groupby(keys).indices.items():
-        found = estimate_threshold(contrasts[group], exact[group])
-        rows.append([*cast(tuple[str, ...], key), len(group), str(found), *asdict(found).values()])
-    columns = [*keys, "answers", "threshold", "estimate", "low", "high"]
-    return pd.DataFrame(rows, columns=columns)
+    for reader, group in _groups(read, attrgetter("reader")):
+        shown, typed = "".join(a.text for a in group), "".join(a.response for a in group)
+        totals, pairs = Counter(shown), Counter(zip(shown, typed, strict=True))
+        wrong = sorted((-n, totals[a], a, b) for (a, b), n in pairs.items() if a != b)
+        rows += [(reader, a, b, -minus_times, total) for minus_times, total, a, b in wrong[:top]]
+    return [dict(zip(HEADINGS["confusions"], row, strict=True)) for row in rows]
 
 
-def _scored(readings: pd.DataFrame) -> pd.DataFrame:
-    """The readings that carry weight, with their scores and every optional column."""
-    defaults = {"error": "", "session": "", "weight": 1.0}
-    full = readings.reindex(columns=[*COLUMNS, *defaults])
-    full = full.astype(dict.fromkeys(["text", "response", "error", "session"], "str"))
-    full = full.fillna(defaults | {"response": ""})
-    full = full[full["weight"] > 0].reset_index(drop=True)
-    pairs = full[["text", "response"]].drop_duplicates().to_numpy().tolist()
-    scores = pd.DataFrame(
-        [(*pair, *score(*pair)) for pair in pairs], columns=["text", "response", *Score._fields]
-    ).astype(dict.fromkeys(Score._fields, float))
-    return full.merge(scores, "left", on=["text", "response"]).assign(failed=full["error"] != "")
+def thresholds(answers: Iterable[Answer]) -> list[Row]:
+    """A contrast threshold for each model, and each session of people, that read adaptively."""
+    adaptive, rows = (a for a in answers if a.mode == "adaptive" and not a.error), []
+    for key, group in _groups(adaptive, attrgetter("reader", "session", "task")):
+        right = [score(a.text, a.response).exact for a in group]
+        found = estimate_threshold([a.contrast for a in group], right)
+        rows.append([*key, len(group), str(found), *asdict(found).values()])
+    return [dict(zip(HEADINGS["thresholds"], row, strict=True)) for row in rows]
 
 
-def _accuracy(readings: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    keys = ["reader", *by]
-    groups = _scored(readings).groupby(keys, observed=True)
-    return pd.DataFrame(
-        [[*key, *_measures(group)] for key, group in groups], columns=keys + _MEASURES
-    )
+def _groups(
+    answers: Iterable[Answer], key: Callable[[Answer], Any]
+) -> list[tuple[Any, list[Answer]]]:
+    """The answers that carry weight, in the order of their keys."""
+    groups = defaultdict(list)
+    for answer in answers:
+        if answer.weight > 0:
+            groups[key(answer)].append(answer)
+    return sorted(groups.items())
 
 
-def _measures(group: pd.DataFrame) -> list[float]:
-    answers = group[~group["failed"]]
-    counts = [len(answers), len(group) - len(answers), int((answers["response"] == "").sum())]
-    if answers.empty:
-        return counts + [np.nan] * 5
-    scores = answers[list(Score._fields)]
-    exact, *others = np.average(scores, axis=0, weights=answers["weight"]).tolist()
-    return [*counts, exact, *_wilson(exact, _effective_count(answers, exact)), *others]
+def _accuracy(answers: Iterable[Answer], *by: str) -> list[Row]:
+    return [
+        dict(zip(("reader", *by), key, strict=True)) | _measures(group)
+        for key, group in _groups(answers, attrgetter("reader", *by))
+    ]
 
 
-def _effective_count(answers: pd.DataFrame, mean: float) -> float:
+def _measures(group: list[Answer]) -> Row:
+    answers = [answer for answer in group if not answer.error]
+    unseen = sum(not answer.response for answer in answers)
+    row: Row = dict.fromkeys(_MEASURES)
+    row.update(answers=len(answers), failed=len(group) - len(answers), unseen=unseen)
+    if not answers:
+        return row
+    scores = [score(answer.text, answer.response) for answer in answers]
+    columns = np.array(list(zip(*scores, strict=True)), dtype=float)
+    weights = np.array([answer.weight for answer in answers])
+    row.update(zip(Score._fields, np.average(columns, 1, weights).tolist(), strict=True))
+    sessions = np.unique([answer.session for answer in answers], return_inverse=True)[1]
+    count = _effective_count(columns[0], weights / weights.sum(), sessions)
+    row["low"], row["high"] = _wilson(row["exact"], count)
+    return row
+
+
+def _effective_count(exact: NDArray[Any], share: NDArray[Any], sessions: NDArray[Any]) -> float:
     """How many independent answers these are worth, given their weights and their sessions.
 
     One person's answers are alike, so the spread between sessions widens the interval.
     """
-    share = answers["weight"] / answers["weight"].sum()
-    count = float(1 / (share**2).sum())
-    residuals = (share * (answers["exact"] - mean)).groupby(answers["session"]).sum()
+    count, mean = float(1 / (share**2).sum()), float(share @ exact)
+    residuals = np.bincount(sessions, share * (exact - mean))
     if len(residuals) < 2:
         return count
     variance = float((residuals**2).sum()) * len(residuals) / (len(residuals) - 1)

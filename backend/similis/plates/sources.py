@@ -11,8 +11,8 @@ from similis.judgments.delimited import read_table
 from similis.plates.folder import METADATA
 from similis.plates.readers.log import read_log
 from similis.plates.readers.running import Question
-from similis.plates.records import CHOICES, RECIPE, plate_from
-from similis.plates.results import COLUMNS
+from similis.plates.readings import CHOICES, COLUMNS, RECIPE, Answer, answer_from
+from similis.plates.records import plate_from
 from similis.plates.scoring import PEOPLE
 from similis.plates.strings import STRINGS
 
@@ -33,16 +33,16 @@ def read_questions(source: Path, count: int | None = None) -> list[Question]:
     return questions
 
 
-def read_readings(paths: Iterable[Path]) -> pd.DataFrame:
-    """Models' `.jsonl` readings and studies' CSV exports as one table for `results`."""
-    tables = []
+def read_readings(paths: Iterable[Path]) -> list[Answer]:
+    """The answers in models' `.jsonl` readings and studies' CSV exports."""
+    answers: list[Answer] = []
     for path in {path.resolve(): path for path in paths}.values():
         is_log = path.suffix.lower() == ".jsonl"
-        table = pd.DataFrame(read_log(path)) if is_log else _read_csv(path, COLUMNS)
-        if table.empty:
+        rows = read_log(path) if is_log else _read_csv(path, COLUMNS).to_dict("records")
+        if not rows:
             raise SimilisError(f"{path} holds no readings.")
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True)
+        answers += map(answer_from, rows)
+    return answers
 
 
 def _read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:

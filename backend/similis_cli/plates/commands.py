@@ -1,17 +1,16 @@
 """Commands that draw Ishihara-style plates, choose their colours and report who read them."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from statistics import fmean
+from typing import Annotated, Any
 
 import typer
 
 from similis.errors import SimilisError
 from similis.plates.strings import Task
 from similis_cli.plates.options import GeometryOption, PairsOption, SeedOption
-from similis_cli.terminal import console, progress_bar
-
-if TYPE_CHECKING:
-    import pandas as pd
+from similis_cli.terminal import console, print_columns, progress_bar
 
 app = typer.Typer()
 
@@ -74,12 +73,13 @@ def colours(
     chosen = parse_pairs(pairs) if propose is None else palette.propose_pairs(propose, seed)
     table = palette.check_pairs(chosen)
     _print_table("Colour pairs", table)
-    below = (table["contrast"] < palette.MIDDLE).sum()
-    print(f"Mean {table['contrast'].mean():.1f}; {below} below 50, {len(table) - below} above.")
+    contrasts = [pair.contrast for pair in chosen]
+    below = sum(contrast < palette.MIDDLE for contrast in contrasts)
+    print(f"Mean {fmean(contrasts):.1f}; {below} below 50, {len(table) - below} above.")
     if sheet:
         sheet.parent.mkdir(parents=True, exist_ok=True)
         palette.contact_sheet(chosen, seed).save(sheet, "PNG")
-    if outside := table.loc[~table["in_range"], "pair"].tolist():
+    if outside := [row["pair"] for row in table if not row["in_range"]]:
         raise SimilisError(f"The contrast is not between 25 and 75 for {', '.join(outside)}.")
 
 
@@ -93,7 +93,6 @@ def report(
     ] = None,
 ) -> None:
     """Compare people, models and the paper's figures."""
-    from similis.judgments.cells import escape_cell
     from similis.plates import results
     from similis.plates.sources import read_readings
 
@@ -101,22 +100,23 @@ def report(
     tables = results.all_tables(readings)
     _print_table("Measured", results.by_task(readings))
     _print_table("Exact answers (%)", results.comparison_grid(tables["comparison"]))
-    _print_table("Thresholds", tables["thresholds"].drop(columns=["estimate", "low", "high"]))
+    _print_table("Thresholds", tables["thresholds"], results.HEADINGS["thresholds"][:5])
     if output:
-        from similis.plates.chart import comparison_chart
+        from similis.plates.report import save_report
 
-        output.mkdir(parents=True, exist_ok=True)
-        for name, table in tables.items():
-            safe = table.map(lambda cell: escape_cell(cell) if isinstance(cell, str) else cell)
-            safe.to_csv(output / f"{name}.csv", index=False, float_format="%.6g")
-        comparison_chart(tables["comparison"]).savefig(output / "comparison.png")
+        save_report(tables, output)
         console.print(f"Saved {', '.join(tables)} and the chart in {output}.")
 
 
-def _print_table(title: str, table: "pd.DataFrame") -> None:
+def _print_table(title: str, rows: list[dict[str, Any]], shown: Iterable[str] = ()) -> None:
     from similis.plates.results import SHARES
 
-    if len(table):
-        shares = dict.fromkeys(SHARES, "{:.1%}".format)
-        text = table.to_string(index=False, na_rep="", formatters=shares, float_format="%.1f")
-        print(f"{title}\n{text}\n")
+    def text(name: str, cell: object) -> str:
+        if isinstance(cell, float):
+            return f"{cell:.1%}" if name in SHARES else f"{cell:.1f}"
+        return "" if cell is None else str(cell)
+
+    if rows:
+        names = list(shown or rows[0])
+        print(title)
+        print_columns([names, *([text(name, row[name]) for name in names] for row in rows)])

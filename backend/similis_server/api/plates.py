@@ -1,7 +1,4 @@
-"""Plates' images, and researchers' endpoints for plate studies and for screening.
-
-Results load pandas, so views import them late: a web process that serves none is a third smaller.
-"""
+"""Plates' images, and researchers' endpoints for plate studies and for screening."""
 
 from pathlib import Path
 from typing import Any
@@ -15,18 +12,19 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from similis.interchange.formats import write_rows
 from similis.plates.strings import Task
 from similis_server.api.charts import ChartSerializer
 from similis_server.api.downloads import download
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.uploads import UploadView
-from similis_server.participation import screening
+from similis_server.participation import plate_results, screening
 from similis_server.participation.plate_answers import export_table
 from similis_server.plates.files import plate_name
 from similis_server.plates.listing import PLATE_COLUMNS, list_plates
+from similis_server.plates.model_runs import add_runs
 from similis_server.plates.options import PlateOptions
 from similis_server.plates.switching import switch_screening
-from similis_server.results.exports import export_rows
 from similis_server.studies import files
 
 
@@ -109,25 +107,20 @@ class PlateListView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """The recipes of the study's plates, for `similis plates read`. They hold the answers."""
-        return download(f"{slug}-plates.csv", export_rows(PLATE_COLUMNS, [list_plates(self.study)]))
+        return download(f"{slug}-plates.csv", write_rows(PLATE_COLUMNS, [list_plates(self.study)]))
 
 
 class PlateResultsView(ResearcherView):
     @schema({200: PlateResultsSerializer})
     def get(self, request: Request, slug: str) -> Response:
         """Accuracy by task, pair and contrast, confusions and thresholds, reader by reader."""
-        from similis_server.participation import plate_results
-
-        tables = plate_results.result_tables(self.study)
-        return Response({name: plate_results.rows_of(table) for name, table in tables.items()})
+        return Response(plate_results.result_tables(self.study))
 
 
 class PlateChartsView(ResearcherView):
     @schema({200: ChartSerializer(many=True)})
     def get(self, request: Request, slug: str) -> Response:
         """The data of the results page's charts."""
-        from similis_server.participation import plate_results
-
         charts = plate_results.result_charts(self.study)
         return Response([ChartSerializer(chart).data for chart in charts])
 
@@ -136,8 +129,6 @@ class ReadingsView(UploadView):
     @schema({201: ReadingsSerializer}, request=ReadingsSerializer)
     def post(self, request: Request, slug: str) -> Response:
         """Show models' readings beside people's. They replace earlier ones by the same models."""
-        from similis_server.plates.model_runs import add_runs
-
         study, form = self.study, ReadingsSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         upload = form.validated_data["readings"]
@@ -173,7 +164,7 @@ class ScreeningAnswersView(ResearcherView):
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Every answer to a screening plate. None of them is among the study's judgments."""
         table = export_table(self.study, include_all=True)
-        return download(f"{slug}-screening.csv", export_rows(*table))
+        return download(f"{slug}-screening.csv", write_rows(*table))
 
 
 urlpatterns = [

@@ -7,8 +7,10 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
+from similis.plates.results import CONDITIONS, SHARES, Row, comparison_grid
 from similis_server.dashboard.access import visible_study
 from similis_server.participation import screening
+from similis_server.participation.plate_results import result_tables
 from similis_server.plates.switching import SCREENING_PLATES
 from similis_server.studies.models import Study
 
@@ -25,25 +27,25 @@ def plates(request: HttpRequest, slug: str) -> HttpResponse:
         context = {"study": study, "page": page, "count": SCREENING_PLATES, **report}
         return render(request, "plates/screening.html", context)
 
-    # Deferred: they load pandas, which most web processes never need.
-    from similis.plates.results import SHARES, comparison_grid
-    from similis_server.participation.plate_results import result_tables, rows_of
-
     tables = result_tables(study)
-    grid = comparison_grid(tables["comparison"])
-    tables["by_task"] = tables.pop("comparison").query("source == 'measured'")
-    for name in ("by_task", "by_pair", "by_contrast"):
-        tables[name][SHARES] *= 100
-    rows = {name: rows_of(table) for name, table in tables.items()}
-    context = rows | {
+    measured = [row for row in tables["comparison"] if row["source"] == "measured"]
+    context = {
         "study": study,
-        "headings": list(grid.columns),
-        "grid": grid.to_numpy().tolist(),
-        "page": Paginator(rows["thresholds"], _ROWS_A_PAGE).get_page(number),
+        "conditions": CONDITIONS,
+        "grid": [list(row.values()) for row in comparison_grid(tables["comparison"])],
+        "by_task": _in_percent(measured),
+        "by_pair": _in_percent(tables["by_pair"]),
+        "by_contrast": _in_percent(tables["by_contrast"]),
+        "confusions": tables["confusions"],
+        "page": Paginator(tables["thresholds"], _ROWS_A_PAGE).get_page(number),
         "readers": study.model_runs.order_by("reader").values_list("reader", flat=True),
         "simulated": study.sessions.filter(simulated=True).count(),
     }
     return render(request, "plates/results.html", context)
+
+
+def _in_percent(rows: list[Row]) -> list[Row]:
+    return [row | {name: 100 * row[name] for name in SHARES if row["answers"]} for row in rows]
 
 
 urlpatterns = [path("studies/<slug:slug>/plates/", plates, name="study-plates")]

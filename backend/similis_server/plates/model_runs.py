@@ -7,7 +7,7 @@ from django.db import transaction
 
 from similis.errors import SimilisError
 from similis.plates.readers.log import read_log
-from similis.plates.results import COLUMNS
+from similis.plates.readings import COLUMNS
 from similis_server.plates.listing import PLATE_COLUMNS, list_plates
 from similis_server.plates.models import ModelRun
 from similis_server.refusals import Refusal, TooLarge

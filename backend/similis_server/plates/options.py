@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from similis.errors import SimilisError
+from similis.plates.colour_names import split_pair
 from similis.plates.threshold import LEVELS
 from similis_server.refusals import Refusal
 
@@ -48,12 +49,8 @@ class PlateOptions:
         fewest = len(LEVELS) if self.adaptive else 2
         if not fewest <= self.count <= MAX_PLATES:
             raise Refusal(f"count: This study needs {fewest} to {MAX_PLATES:,} plates.")
-        # Deferred: it loads scikit-image, which most web processes never need.
-        from similis.plates.colours import parse_pairs
-
         try:
-            longest = max(len(pair.name) for pair in parse_pairs(self.pairs))
+            for pair in self.pairs or []:
+                split_pair(pair)
         except SimilisError as error:
             raise Refusal(f"pairs: {error}") from error
-        if longest > 100:
-            raise Refusal("pairs: Write each pair in at most 100 characters.")

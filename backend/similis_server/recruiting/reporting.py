@@ -1,8 +1,6 @@
 """Who took part, who was paid, and where the two disagree. These lists hold recruiters' IDs."""
 
-import csv
-import io
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db.models import (
@@ -18,7 +16,7 @@ from django.db.models import (
     When,
 )
 
-from similis.judgments.cells import escape_cell
+from similis.interchange.formats import write_rows
 from similis_server.participation.starting import accepting
 from similis_server.recruiting import budget, wages
 from similis_server.recruiting.models import FINISHED, Campaign, Payment, Submission, Terms
@@ -127,9 +125,9 @@ def _ledger(study: Study) -> QuerySet[Payment]:
     return Payment.objects.filter(campaign__study=study).select_related("campaign", "submission")
 
 
-def people_csv(study: Study) -> str:
+def people_csv(study: Study) -> Iterator[bytes]:
     """Everyone who came, for paying or crediting them. No column leads to their answers."""
-    columns = {
+    fields = {
         "submission": "pk",
         "service": "service",
         "campaign": "batch__campaign",
@@ -144,30 +142,22 @@ def people_csv(study: Study) -> str:
         "currency": "batch__campaign__currency",
         "paid": "paid",
     }
-    rows = _people(study).values_list(*columns.values())
-    return _csv(columns, ([*row, units(paid or 0)] for *row, paid in rows.iterator()))
-
-
-def ledger_csv(study: Study) -> str:
-    header = ["payment", "campaign", "service", "person", "assignment", "kind", "reason", "state"]
-    header += ["amount", "fee", "currency", "sent_at", "paid_at", "error"]
-    return _csv(
-        header,
-        (
-            [
-                *(row.pk, row.campaign_id, row.campaign.site),
-                *(row.submission.person, row.submission.external_id),
-                *(row.kind, row.reason, row.state, units(row.amount), units(row.fee)),
-                *(row.currency, row.sent_at, row.paid_at, row.error),
-            ]
-            for row in _ledger(study).iterator()
-        ),
+    rows = _people(study).values_list(*fields.values())
+    return write_rows(
+        dict.fromkeys(fields, str), [[(*row, units(paid or 0)) for *row, paid in rows]]
     )
 
 
-def _csv(header: Iterable[str], rows: Iterable[list[object]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(header)
-    writer.writerows([escape_cell(c) if isinstance(c, str) else c for c in row] for row in rows)
-    return text.getvalue()
+def ledger_csv(study: Study) -> Iterator[bytes]:
+    header = ["payment", "campaign", "service", "person", "assignment", "kind", "reason", "state"]
+    header += ["amount", "fee", "currency", "sent_at", "paid_at", "error"]
+    rows = [
+        [
+            *(row.pk, row.campaign_id, row.campaign.site),
+            *(row.submission.person, row.submission.external_id),
+            *(row.kind, row.reason, row.state, units(row.amount), units(row.fee)),
+            *(row.currency, row.sent_at, row.paid_at, row.error),
+        ]
+        for row in _ledger(study).iterator()
+    ]
+    return write_rows(dict.fromkeys(header, str), [rows])

@@ -1,16 +1,18 @@
 """A study's judgments as a release holds them, and the counts that describe them."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
+from numpy.typing import NDArray
 
 from similis.errors import SimilisError
+from similis.interchange.formats import Name, Table
 from similis_server.participation.models import Origin
-from similis_server.results.formats import Table
-from similis_server.results.tables import RAW_COLUMNS, judgment_table, labels
+from similis_server.results.tables import RAW_COLUMNS, judgment_table
 from similis_server.studies.models import Study
 
 _ROWS_A_BATCH = 10_000
@@ -36,33 +38,44 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
     People and sessions are numbered anew by a draw that is not kept, and rows follow those
     numbers, so that neither leads back to the database or to a recruiter's list of arrivals.
     """
-    source, reasons, kept = judgment_table(study, include_all=True), Counter[str](), []
+    source, reasons = judgment_table(study, include_all=True), Counter[str]()
+    columns = {name: kind for name, kind in source.columns.items() if name not in RAW_COLUMNS}
+    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in columns}
     for batch in source.batches:
-        reasons.update(batch["reason"].to_pylist())
-        kept.append(batch.filter(pc.field("reason") == "").drop_columns(list(RAW_COLUMNS)))
+        reasons.update(batch["reason"])
+        counted = np.array(batch["reason"]) == ""
+        for name, kind in columns.items():
+            parts[name].append(np.array(batch[name], np.int32 if kind is Name else object)[counted])
     if not (count := reasons.pop("", 0)):
         raise SimilisError("No judgment counts at present.")
+    cells = {name: np.concatenate(parts.pop(name)) for name in columns}
+    sessions, people = _renumber(cells, "session"), _renumber(cells, "participant")
+    order = np.argsort(sessions, kind="stable")
 
-    rows, rng, numbers = pa.Table.from_batches(kept), np.random.default_rng(), {}
-    for name in ("session", "participant"):
-        coded = rows[name].combine_chunks().dictionary_encode()
-        drawn = np.append(rng.permutation(len(coded.dictionary)) + 1, -1)
-        numbers[name] = drawn[coded.indices.fill_null(-1).to_numpy()]
-        rows = rows.set_column(rows.column_names.index(name), name, labels(name[0], numbers[name]))
-    rows = rows.take(np.argsort(numbers["session"], kind="stable"))
+    def batches(rows: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(rows), _ROWS_A_BATCH):
+            yield {name: cells[name][rows[start : start + _ROWS_A_BATCH]] for name in columns}
 
     counts = Counts(
         answers=count + reasons.total(),
         excluded=dict(reasons),
         judgments=count,
-        origins=dict(sorted(Counter(rows["origin"].to_pylist()).items())),
-        simulated=pc.sum(rows["simulated"], min_count=0).as_py(),
-        sessions=pc.count_distinct(rows["session"]).as_py(),
-        participants=pc.count_distinct(rows["participant"]).as_py(),
+        origins=dict(sorted(Counter(cells["origin"]).items())),
+        simulated=sum(filter(None, cells["simulated"])),
+        sessions=int(sessions.max()),
+        participants=int(people.max()),
     )
-    is_probe = pc.field("origin") == Origin.PROBE.value
+    is_probe = cells["origin"][order] == Origin.PROBE.value
     training, probes = (
-        replace(source, schema=rows.schema, batches=rows.filter(part).to_batches(_ROWS_A_BATCH))
-        for part in (~is_probe, is_probe)
+        Table(columns, batches(order[part]), source.names) for part in (~is_probe, is_probe)
     )
     return training, probes, counts
+
+
+def _renumber(cells: dict[str, NDArray[Any]], name: str) -> NDArray[Any]:
+    """Give a column new labels, and return their numbers: from 1, or 0 for an empty cell."""
+    codes, known = pd.factorize(cells[name])
+    numbers: NDArray[Any] = np.append(np.random.default_rng().permutation(len(known)) + 1, 0)[codes]
+    labels = [None, *(f"{name[0]}{number + 1}" for number in range(len(known)))]
+    cells[name] = np.array(labels, dtype=object)[numbers]
+    return numbers

@@ -1,16 +1,14 @@
-"""Every file that a study can give, by name, as pieces to stream. REST and the command share it.
+"""Every file that a study can give, by name, as pieces to stream. REST and the command share it."""
 
-The writers load Arrow, so they are imported late: that keeps a web process 40 MB smaller.
-"""
-
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from similis.embedding.model import Model
 from similis.interchange.coordinates import coordinates_csv
+from similis.interchange.formats import WRITERS, write_csv
 from similis.interchange.layouts import stream_layout
 from similis_server.refusals import NotFound, Refusal
 from similis_server.results.models import require_similarity
+from similis_server.results.tables import judgment_table, stimulus_table
 from similis_server.rounds.inputs import judgment_batches
 from similis_server.rounds.models import latest_fit
 from similis_server.studies import files
@@ -18,11 +16,9 @@ from similis_server.studies.models import Study
 
 
 def export_judgments(study: Study, form: str, *, include_all: bool = False) -> Iterator[bytes]:
-    """The judgments in one of `WRITERS` or of the library's `LAYOUTS`."""
-    from similis_server.results import formats, tables
-
-    if form in formats.WRITERS:
-        return formats.WRITERS[form](tables.judgment_table(study, include_all=include_all))
+    """The judgments in one of the library's `WRITERS` or `LAYOUTS`."""
+    if form in WRITERS:
+        return WRITERS[form](judgment_table(study, include_all=include_all))
     require_similarity(study, "triplets or rankings")
     if include_all:
         raise Refusal(f"A file for {form} holds only the judgments that count.")
@@ -32,18 +28,7 @@ def export_judgments(study: Study, form: str, *, include_all: bool = False) -> I
 
 def export_stimuli(study: Study) -> Iterator[bytes]:
     """The list of stimuli as CSV."""
-    from similis_server.results import formats, tables
-
-    return formats.write_csv(tables.stimulus_table(study))
-
-
-def export_rows(
-    columns: Mapping[str, type], batches: Iterable[Sequence[Sequence[Any]]]
-) -> Iterator[bytes]:
-    """Batches of rows as CSV."""
-    from similis_server.results import formats
-
-    return formats.write_csv(formats.plain_table(columns, batches))
+    return write_csv(stimulus_table(study))
 
 
 def export_embedding(study: Study) -> Iterator[bytes]:

@@ -94,7 +94,7 @@ def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
     known = ~(unknown[judgments.query] | unknown[judgments.references].any(axis=1))
     if not (kept := known & judgments.is_usable()).any():
         raise SimilisError(f"{imported.name} holds no judgment that this study can use.")
-    return rows[kept]
+    return np.asarray(rows[kept])
 
 
 def _refuse_same_file(imported: JudgmentFile) -> None:

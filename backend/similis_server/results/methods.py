@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
+from django.template.defaultfilters import pluralize
+
 _CHOSEN_BY = {
     "random": "drawn at random",
     "probe": "drawn at random as probes, on which no model was trained",
@@ -17,14 +19,40 @@ def methods_paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) 
     """It says nothing that the release does not hold, so recruitment and ethics are left out."""
     counts = manifest["counts"]
     collected = counts["answers"] > counts["origins"].get("imported", 0)
+    origins = [f"{n:,} were {_CHOSEN_BY[origin]}" for origin, n in counts["origins"].items()]
     sentences = [
         f"Similarity judgments of {manifest['model']['stimuli']:,} images were "
         f"{'collected and ' * collected}analysed with Similis {manifest['software']['similis']}.",
         *(_procedure(settings, counts) if collected else []),
-        *_data(counts, collected),
+        *_data(counts),
+        f"Of their trials, {'; '.join(origins)}." if collected else "All were imported.",
         *_model(manifest["model"]),
     ]
     return " ".join(sentences)
+
+
+def plates_paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """The same for a plate study."""
+    plates, counts, masks = manifest["plates"], manifest["counts"], settings["catch_trials"]
+    sentences = [
+        f"With Similis {manifest['software']['similis']} we drew {plates['count']:,} plates after "
+        f"HueManity (arXiv:2506.03194), for the {_listed(plates['task'])} "
+        f"task{pluralize(plates['task'])}, in {len(plates['pair'])} colour "
+        f"pair{pluralize(plates['pair'])}.",
+        "Wide strings were shrunk to fit the disc." * ("fitted" in plates["geometry"]),
+        "On each trial, participants saw one plate on their own screen, and typed its two "
+        "characters or said that they could not see them.",
+        "Each plate's CIEDE2000 contrast was chosen for its expected information about the "
+        "session's threshold." * ("adaptive" in plates["mode"]),
+        f"A session had {settings['session_trials']} trials.",
+        f"In {masks} of them, the catch trials, the characters were shown plainly: the share that "
+        "was read, ignoring case, was the session's grade and the weight of its answers."
+        * bool(masks),
+        *_exclusions(settings, counts),
+        *_data(counts),
+        "An answer was scored as right if it matched exactly.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _procedure(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
@@ -42,6 +70,10 @@ def _procedure(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[s
             f"choosing it first scored 1{second} and otherwise 0, and the mean score was the "
             "session's grade and the weight of its judgments."
         )
+    return sentences + _exclusions(settings, counts)
+
+
+def _exclusions(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
     reasons = {
         "catch": "to catch trials",
         "too_fast": f"faster than {settings['min_rt_ms']:,} ms",
@@ -50,20 +82,18 @@ def _procedure(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[s
         "researcher": "from sessions that a researcher set aside",
     }
     excluded = [f"{n:,} {reasons.get(why, why)}" for why, n in counts["excluded"].items()]
-    if excluded:
-        sentences.append(f"Of {counts['answers']:,} answers, we left out {_listed(excluded)}.")
-    return sentences
+    return (
+        [f"Of {counts['answers']:,} answers, we left out {_listed(excluded)}."] if excluded else []
+    )
 
 
-def _data(counts: Mapping[str, Any], collected: bool) -> list[str]:
+def _data(counts: Mapping[str, Any]) -> list[str]:
     kinds = ("sessions", "participants")
-    known = [f"{counts[kind]:,} {kind[: -1 if counts[kind] == 1 else None]}" for kind in kinds]
+    known = [f"{counts[kind]:,} {kind[:-1]}{pluralize(counts[kind])}" for kind in kinds]
     people = [words for words in known if not words.startswith("0 ")]
-    origins = [f"{n:,} were {_CHOSEN_BY[origin]}" for origin, n in counts["origins"].items()]
     sentences = [
         f"The data hold {counts['judgments']:,} judgments"
         f"{f' from {_listed(people)}' if people else ''}.",
-        f"Of their trials, {'; '.join(origins)}." if collected else "All were imported.",
     ]
     if counts["simulated"]:
         sentences.append(f"{counts['simulated']:,} of the judgments are simulated, not people's.")

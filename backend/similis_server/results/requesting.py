@@ -114,7 +114,6 @@ def score_again(study: Study) -> None:
 @transaction.atomic
 def request_release(study: Study, note: str = "") -> Release:
     """Have a worker make the next release. One that failed gives up its number."""
-    require_similarity(study, "embedding to release")
     if len(note) > MOST_NOTE_CHARACTERS:
         raise Refusal(f"A note can have at most {MOST_NOTE_CHARACTERS} characters.")
     releases = lifecycle.locked(study.pk).releases

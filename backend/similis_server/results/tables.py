@@ -1,47 +1,37 @@
 """A study's judgments and stimuli as tables: the one source of every format and release."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from similis.interchange.formats import Json, Moment, Name, Table, plain_table
 from similis.judgments.arrays import PAD
 from similis_server.earlier.models import ORIGIN, JudgmentFile, ready_files
 from similis_server.earlier.storing import row_batches
 from similis_server.participation.plate_answers import export_table
 from similis_server.participation.reading import answer_columns, stimulus_names
-from similis_server.results.formats import Table, plain_table
 from similis_server.studies.models import Study
 
-_LEADING = {"session": pa.string(), "participant": pa.string(), "position": pa.int32()}
-_TRAILING = {
-    "rt_ms": pa.int64(),
-    "weight": pa.float64(),
-    "origin": pa.string(),
-    "round": pa.int32(),
-    "simulated": pa.int8(),
-}
+_LEADING = {"session": str, "participant": str, "position": int}
+_TRAILING = {"rt_ms": int, "weight": float, "origin": str, "round": int, "simulated": int}
 RAW_COLUMNS = {
-    "reason": pa.string(),
-    "consent_version": pa.string(),
-    "received_at": pa.timestamp("us", "UTC"),
-    "clicks": pa.string(),
-    "viewport": pa.string(),
+    "reason": str,
+    "consent_version": str,
+    "received_at": Moment,
+    "clicks": Json,
+    "viewport": Json,
 }
-_JSON_COLUMNS = ("clicks", "viewport")
 _STIMULI_A_BATCH = 10_000
 
 
 def judgment_table(study: Study, *, include_all: bool = False) -> Table:
     """The judgments that count. `include_all` adds the answers that do not, and raw detail."""
     if study.kind == Study.Kind.PLATES:
-        answers = plain_table(*export_table(study, include_all=include_all))
-        return replace(answers, nested=_JSON_COLUMNS)
+        kinds, rows = export_table(study, include_all=include_all)
+        return plain_table({name: RAW_COLUMNS.get(name, kinds[name]) for name in kinds}, rows)
     trailing = _TRAILING | (RAW_COLUMNS if include_all else {})
     fields = [*_LEADING, "query", "references", "choices", *trailing]
     collected = answer_columns(study, fields, include_all=include_all)
@@ -53,10 +43,9 @@ def judgment_table(study: Study, *, include_all: bool = False) -> Table:
         *(f"reference_{number + 1}" for number in range(references)),
         *(f"choice_{number + 1}" for number in range(choose)),
     ]
-    schema = pa.schema(_LEADING | dict.fromkeys(shown, pa.int32()) | trailing)
+    columns = _LEADING | dict.fromkeys(shown, Name) | trailing
     parts = chain(map(_collected, collected), chain.from_iterable(map(_imported, imported)))
-    batches = (_batch(schema, columns) for columns in parts)
-    return Table(schema, batches, stimulus_names(study), shown, _JSON_COLUMNS)
+    return Table(columns, (_batch(columns, part) for part in parts), stimulus_names(study))
 
 
 def stimulus_table(study: Study) -> Table:
@@ -70,51 +59,47 @@ def stimulus_table(study: Study) -> Table:
     return plain_table(columns, batches)
 
 
-def labels(prefix: str, numbers: Any) -> pa.Array:
-    """Names such as `s12`, and none where the number is -1."""
-    return pc.binary_join_element_wise(prefix, _unpadded(np.asarray(numbers)).cast(pa.string()), "")
-
-
-def _collected(columns: dict[str, Any]) -> dict[str, Any]:
-    if "reason" in columns:
-        graded = zip(columns["reason"], columns["weight"], strict=True)
-        columns["weight"] = [0 if reason else grade for reason, grade in graded]
+def _collected(part: dict[str, Any]) -> dict[str, Any]:
+    if "reason" in part:
+        graded = zip(part["reason"], part["weight"], strict=True)
+        part["weight"] = [0.0 if reason else grade for reason, grade in graded]
         # Both databases give UTC, and only PostgreSQL says so.
-        moments = pc.replace_substring(pa.array(columns["received_at"], pa.string()), "+00", "")
-        columns["received_at"] = moments.cast(pa.timestamp("us")).cast(RAW_COLUMNS["received_at"])
-    return columns | {
-        "session": labels("s", columns["session"]),
-        "participant": labels("p", columns["participant"]),
-        "simulated": pa.array(columns["simulated"], pa.string()).cast(pa.bool_()).cast(pa.int8()),
+        moments = np.array([text.removesuffix("+00") for text in part["received_at"]], "M8[us]")
+        part["received_at"] = np.strings.add(np.datetime_as_string(moments), "+00:00").tolist()
+    return part | {
+        "session": _labels("s", part["session"]),
+        "participant": _labels("p", part["participant"]),
+        "simulated": [int(flag in ("1", "true")) for flag in part["simulated"]],
     }
 
 
 def _imported(file: JudgmentFile) -> Iterator[dict[str, Any]]:
     for rows in row_batches(file):
-        yield {name: rows[name] for name in ("query", "references", "choices", "weight")} | {
-            "session": labels(f"f{file.pk}s", rows["session"]),
-            "participant": labels(f"f{file.pk}p", rows["participant"]),
-            "rt_ms": _unpadded(rows["rt_ms"]),
-            "simulated": _unpadded(rows["simulated"]),
-            "origin": pa.repeat(ORIGIN, len(rows)),
-            "reason": pa.repeat("", len(rows)),
+        yield {name: rows[name] for name in ("query", "references", "choices")} | {
+            "session": _labels(f"f{file.pk}s", rows["session"].tolist()),
+            "participant": _labels(f"f{file.pk}p", rows["participant"].tolist()),
+            **{name: _unpadded(rows[name]) for name in ("weight", "rt_ms", "simulated")},
+            "origin": [ORIGIN] * len(rows),
+            "reason": [""] * len(rows),
         }
 
 
-def _batch(schema: pa.Schema, columns: dict[str, Any]) -> pa.RecordBatch:
+def _batch(columns: Mapping[str, type], part: dict[str, Any]) -> dict[str, Any]:
     """Spread references and choices over their columns, and leave empty what a source lacks."""
-    references, choices = columns["references"], columns["choices"]
+    references, choices = part["references"], part["choices"]
     picks = np.where(choices == PAD, PAD, np.take_along_axis(references, choices, axis=1))
-    for kind, grid in (("reference", references), ("choice", picks)):
-        columns |= {f"{kind}_{number}": _unpadded(cells) for number, cells in enumerate(grid.T, 1)}
-    arrays = [
-        pa.array(columns[field.name], field.type)
-        if field.name in columns
-        else pa.nulls(len(references), field.type)
-        for field in schema
-    ]
-    return pa.record_batch(arrays, schema=schema)
+    part["query"] = np.array(part["query"])
+    for role, grid in (("reference", references), ("choice", picks)):
+        part |= {f"{role}_{number}": cells for number, cells in enumerate(grid.T, 1)}
+    no_names, nothing = np.full(len(picks), PAD), [None] * len(picks)
+    return {n: part.get(n, no_names if kind is Name else nothing) for n, kind in columns.items()}
 
 
-def _unpadded(numbers: NDArray[Any]) -> pa.Array:
-    return pa.array(numbers, mask=numbers == PAD)
+def _labels(prefix: str, numbers: list[int]) -> list[str | None]:
+    """Names such as `s12`, and none where the number is -1."""
+    named = {number: f"{prefix}{number}" for number in set(numbers) - {PAD}}
+    return list(map(named.get, numbers))
+
+
+def _unpadded(numbers: NDArray[Any]) -> list[Any]:
+    return [None if number == PAD else number for number in numbers.tolist()]

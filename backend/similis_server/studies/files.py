@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeVar, cast
 
 from django.conf import settings
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 from similis_server.studies.models import Study
@@ -58,6 +58,12 @@ def store(name: str, save: Callable[[BinaryIO], object]) -> str:
     buffer = io.BytesIO()
     save(buffer)
     return store_bytes(name, buffer.getvalue())
+
+
+def store_file(path: Path, folder: str) -> str:
+    """Store a copy of a local file in a folder, as `store_bytes` does."""
+    with path.open("rb") as file:
+        return default_storage.save(f"{folder}/{path.name}", File(file))
 
 
 def fetch(name: str, load: Callable[[BinaryIO], T]) -> T:

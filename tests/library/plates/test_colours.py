@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from similis.plates.threshold import LEVELS
 
 
 def test_the_papers_pairs_have_their_known_contrasts():
-    table = check_pairs(PAIRS)
+    table = pd.DataFrame(check_pairs(PAIRS))
     assert table["contrast"].agg(["min", "mean", "max"]).round(1).tolist() == [30.3, 51.2, 67.6]
     assert table["in_range"].sum() == 25
     assert (table["lightness_difference"].abs() < 10).sum() == 4
@@ -46,7 +47,7 @@ def test_an_impossible_contrast_is_refused(contrast):
 @given(st.integers(1, 100), st.integers(0, 1000))
 def test_proposals_are_distinct_in_range_and_balanced(half, seed):
     pairs = propose_pairs(2 * half, seed)
-    table = check_pairs(pairs)
+    table = pd.DataFrame(check_pairs(pairs))
     assert len({frozenset([pair.ground, pair.figure]) for pair in pairs}) == 2 * half
     assert table["in_range"].all()
     assert (table["contrast"] < 50).sum() == half

@@ -2,6 +2,7 @@ import base64
 import io
 import threading
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -70,13 +71,14 @@ def test_a_busy_endpoint_is_tried_again(read, endpoint, log):
 )
 def test_a_failed_call_is_no_wrong_answer_and_only_it_is_repeated(read, endpoint, log, failure):
     endpoint.answer = lambda body: failure if len(endpoint.calls) == 2 else "42"
+    counts = itemgetter("answers", "failed")
     with pytest.raises(SimilisError, match="1 of 4 calls failed"):
         read("--no-masks", "--retries", 0, "--concurrency", 1)
-    assert by_task(read_readings([log])).loc[0, ["answers", "failed"]].tolist() == [3, 1]
+    assert counts(by_task(read_readings([log]))[0]) == (3, 1)
     assert "dummy-key" not in log.read_text()
     read("--no-masks")
     assert len(endpoint.calls) == 5
-    assert by_task(read_readings([log])).loc[0, ["answers", "failed"]].tolist() == [4, 0]
+    assert counts(by_task(read_readings([log]))[0]) == (4, 0)
 
 
 def test_a_dead_endpoint_stops_the_run_early(plates, read, folder, endpoint):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from similis.errors import SimilisError
-from similis.plates.records import CHOICES, RECIPE
+from similis.plates.readings import CHOICES, RECIPE
 from similis.plates.scoring import PEOPLE
 
 Reading = dict[str, Any]

@@ -109,14 +109,14 @@ class PeopleView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Everyone who came, with their recruiter's ID, code and pay. Not for publication."""
-        return download(f"{slug}-people.csv", [reporting.people_csv(self.study).encode()])
+        return download(f"{slug}-people.csv", reporting.people_csv(self.study))
 
 
 class LedgerView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Every payment. Not for publication."""
-        return download(f"{slug}-ledger.csv", [reporting.ledger_csv(self.study).encode()])
+        return download(f"{slug}-ledger.csv", reporting.ledger_csv(self.study))
 
 
 class WithdrawalView(APIView):

@@ -8,12 +8,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from similis.interchange.formats import write_rows
 from similis_server.api.charts import ChartSerializer
 from similis_server.api.downloads import download
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.uploads import UploadView
 from similis_server.results import requesting
-from similis_server.results.exports import export_rows
 from similis_server.results.models import Network
 from similis_server.results.reporting import (
     Standings,
@@ -94,7 +94,7 @@ class LeaderboardFileView(ResearcherView):
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """The last scores as a table."""
         table = leaderboard_table(standings_of(self.study).rows)
-        return download(f"{slug}-leaderboard.csv", export_rows(*table))
+        return download(f"{slug}-leaderboard.csv", write_rows(*table))
 
 
 class LeaderboardChartsView(ResearcherView):

@@ -1,22 +1,37 @@
-"""One chart of every reader's accuracy, beside the paper's figures."""
+"""A report's files: its tables, and a chart of every reader's accuracy beside the paper's."""
 
-import pandas as pd
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+
+from similis.interchange.formats import write_rows
+from similis.plates.results import HEADINGS, Row
+from similis.writing import whole_file
 
 _BARS = {"mask": (-0.2, "#b4bcc8"), "plate": (0.2, "#2a62b8")}
 
 
-def comparison_chart(table: pd.DataFrame) -> Figure:
-    """Draw `results.beside_paper`: a panel a task, with 95% intervals on what was measured."""
-    rows = {reader: row for row, reader in enumerate(table["reader"].unique())}
-    measured = table.loc[table["source"] != "paper", "reader"].nunique()
+def save_report(tables: Mapping[str, Sequence[Row]], folder: Path) -> None:
+    """Write `results.all_tables` as CSV files, and `comparison.png`."""
+    for name, table in tables.items():
+        rows = [[f"{c:.6g}" if isinstance(c, float) else c for c in row.values()] for row in table]
+        with whole_file(folder / f"{name}.csv") as file:
+            file.writelines(write_rows(dict.fromkeys(HEADINGS[name], str), [rows]))
+    _comparison_chart(tables["comparison"]).savefig(folder / "comparison.png")
+
+
+def _comparison_chart(table: Sequence[Row]) -> Figure:
+    """A panel a task, with 95% intervals on what was measured."""
+    rows = {name: y for y, name in enumerate(dict.fromkeys(row["reader"] for row in table))}
+    measured = len({row["reader"] for row in table if row["source"] != "paper"})
     figure = Figure(figsize=(9, 1.2 + 0.45 * len(rows)), dpi=120, layout="constrained")
     for axes, task in zip(
         figure.subplots(1, 2, sharey=True), ("numeric", "alphanumeric"), strict=True
     ):
-        for bar in table.to_dict("records"):
-            if bar["task"] != task or pd.isna(bar["exact"]):
+        for bar in table:
+            if bar["task"] != task or bar["exact"] is None:
                 continue
             offset, colour = _BARS[bar["shown"]]
             y, end = rows[bar["reader"]] + offset, 100 * bar["exact"]
