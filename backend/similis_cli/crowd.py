@@ -54,7 +54,12 @@ class Crowd:
     def _answer(
         self, trial: dict[str, Any], rng: np.random.Generator, sensitivity: float
     ) -> dict[str, object]:
-        query, references = self._seen[trial["query"]], [self._seen[u] for u in trial["references"]]
+        if trial["kind"] == "plate":
+            # It is a machine and has no eyes for plates, so screening rightly flags it.
+            return {"response": "", "rt_ms": 3000}
+        # An image that was added since looks like any one of the others.
+        addresses = [trial["query"], *trial["references"]]
+        query, *references = (self._seen.get(a, rng.integers(len(self._truth))) for a in addresses)
         shown = Trials(np.array([query]), np.array([references]))
         choices = answer(self._truth, shown, trial["choose"], rng, sensitivity)[0].tolist()
         if sensitivity > 0 and query in references:

@@ -65,10 +65,11 @@ def _serve(port: int, folder: Path) -> None:
 
 def _simulate(crowd: Crowd, seed: int, stopping: threading.Event) -> None:
     """Send in one participant after another. Now and then one clicks at random."""
-    rng = np.random.default_rng(seed)
-    for number in range(SESSIONS // 2):
+    rng, number = np.random.default_rng(seed), 0
+    while number < SESSIONS // 2 and not stopping.is_set():
         sensitivity = 0.0 if number % 8 == 5 else rng.lognormal(0.3, 0.2)
-        with suppress(httpx.TransportError):
+        # Whoever tries the dashboard may pause the study or stop the server.
+        with suppress(httpx.HTTPError):
             crowd.take_session(rng, sensitivity, SECONDS_AN_ANSWER)
-        if stopping.is_set():
-            return
+            number += 1
+        stopping.wait(0.5)

@@ -12,7 +12,7 @@ import typer
 
 from similis.errors import SimilisError
 from similis.evaluation.rows import MEASURES, TITLES, Row, in_words
-from similis.writing import whole_file
+from similis.files import whole_file
 from similis_cli.embedding import (
     Catalog,
     JudgmentsFile,

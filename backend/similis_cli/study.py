@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similis.errors import SimilisError
+from similis.files import open_text
 from similis_cli.database import connect
 from similis_cli.terminal import console, progress_bar
 
@@ -117,7 +118,9 @@ def open_study(slug: Slug) -> None:
     _move(slug, "open")
     from django.conf import settings
 
-    typer.echo(f"{slug} is open at {settings.PUBLIC_URL}/s/{slug}/ while `similis serve` runs.")
+    root = settings.PUBLIC_URL or "http://127.0.0.1:8000"
+    hint = "" if settings.PUBLIC_URL else " on its default port"
+    typer.echo(f"{slug} is open at {root}/s/{slug}/ while `similis serve` runs{hint}.")
 
 
 @app.command()
@@ -150,8 +153,9 @@ def list_studies() -> None:
     connect()
     from similis_server.studies.models import Study
 
+    what = {Study.Kind.SIMILARITY.value: "images", Study.Kind.PLATES.value: "plates"}
     for study in Study.objects.all():
-        typer.echo(f"{study.slug}\t{study.state}\t{study.stimulus_count} images")
+        typer.echo(f"{study.slug}\t{study.state}\t{study.stimulus_count} {what[study.kind]}")
 
 
 @app.command()
@@ -193,10 +197,8 @@ def typed_settings(assignments: list[str] | None, consent: Path | None) -> dict[
 
 
 def _read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SimilisError(f"{path} is not plain UTF-8 text. Save it as such.") from None
+    with open_text(path) as file:
+        return file.read()
 
 
 def _print_report(report: "ImportReport") -> None:

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.features.table import Features
+from similis.files import whole_file
 from similis.judgments.cells import escape_cell, unescape_cell
 from similis.judgments.delimited import first_rows, read_rows
 from similis.judgments.frames import stimulus_name
-from similis.writing import whole_file
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan?|-?inf|#?n/a", re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)

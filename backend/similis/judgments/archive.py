@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from similis.errors import SimilisError
-from similis.writing import whole_file
+from similis.files import whole_file
 
 File = str | os.PathLike[str] | IO[bytes]
 """A path, or a file opened in binary mode."""

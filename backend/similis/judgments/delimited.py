@@ -1,21 +1,17 @@
 """Finds and reads the table in a CSV file, as people and spreadsheets save it."""
 
 import csv
-import gzip
-import io
-import json
 import re
 import warnings
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from similis.errors import SimilisError
+from similis.files import open_text
 from similis.judgments.cells import unescape_cell
 
 SEPARATORS = ",;\t|"
@@ -58,7 +54,7 @@ def read_table(
 
 def first_rows(path: Path) -> dict[str, list[list[str]]]:
     """The cells of the file's first rows, as each possible separator would split them."""
-    with _open_text(path) as stream:
+    with open_text(path) as stream:
         head = stream.read(_HEAD_CHARACTERS)
     lines = re.split(r"\r\n|\r|\n", head, maxsplit=_HEAD_ROWS)[:_HEAD_ROWS]
     return {separator: [_cells(line, separator) for line in lines] for separator in SEPARATORS}
@@ -68,7 +64,7 @@ def read_rows(
     path: Path, separator: str, skip: int, width: int, chunk: int, **options: Any
 ) -> Iterator[pd.DataFrame]:
     """The rows after the first `skip` lines, `chunk` at a time, numbered as in a spreadsheet."""
-    with _open_text(path) as stream, warnings.catch_warnings():
+    with open_text(path) as stream, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
         for _ in range(skip):
             stream.readline()
@@ -110,17 +106,3 @@ def _cells(line: str, separator: str) -> list[str]:
     except csv.Error:
         return []
     return [cell.strip() for cell in cells]
-
-
-@contextmanager
-def _open_text(path: Path) -> Iterator[TextIO]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rb") as raw:
-            yield io.TextIOWrapper(raw, encoding=json.detect_encoding(raw.peek(4)[:4]))
-    except UnicodeError as error:
-        raise SimilisError(
-            f"{path} is not Unicode text. In a spreadsheet, save it as 'CSV UTF-8'."
-        ) from error
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise SimilisError(f"{path} is not a complete gzip file: {error}.") from error

@@ -2,18 +2,17 @@
 
 import csv
 import io
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from similis.errors import SimilisError
+from similis.files import whole_file
 from similis.plates.design import Plate
 from similis.plates.drawing import draw_plate, png_bytes
 from similis.plates.mask import draw_mask
 from similis.plates.records import record_of
-from similis.plates.threads import as_finished
 from similis.progress import Progress, silent
-from similis.writing import whole_file
+from similis.threads import CORES, in_threads
 
 METADATA = "metadata.csv"
 
@@ -43,7 +42,7 @@ def write_folder(
             file.write(png_bytes(image))
 
     # Threads use every core, because packing, painting and encoding all release the GIL.
-    finished = as_finished(write, missing, jobs or os.cpu_count() or 1)
+    finished = in_threads(write, missing, jobs or CORES)
     for done, _ in enumerate(finished, start=len(wanted) - len(missing) + 1):
         progress(done, len(wanted))
     return len(missing)

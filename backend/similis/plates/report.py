@@ -6,9 +6,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from similis.files import whole_file
 from similis.interchange.formats import write_rows
 from similis.plates.results import HEADINGS, Row
-from similis.writing import whole_file
 
 _BARS = {"mask": (-0.2, "#b4bcc8"), "plate": (0.2, "#2a62b8")}
 

@@ -2,10 +2,7 @@
 
 import hashlib
 import heapq
-import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -16,6 +13,7 @@ from similis.errors import SimilisError
 from similis.progress import Progress, silent
 from similis.stimuli.decoding import PixelBomb, decode_image
 from similis.stimuli.sources import ImageFile, Skipped, UnreadableImage, open_images
+from similis.threads import in_threads
 
 RENDITION_SIDE = 512
 """A rendition's longer side at most: a cell of a laptop's grid at two device pixels a point."""
@@ -65,17 +63,10 @@ def _without_duplicates(outcomes: Iterator[_Outcome]) -> Iterator[Prepared | Ski
 
 def _prepare_all(files: list[ImageFile], progress: Progress) -> Iterator[_Outcome]:
     # Threads, since Pillow releases the GIL and Celery's workers may not start processes.
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    ahead = 3 * (threads or 1)
-    running: deque[Future[_Outcome]] = deque()
     progress(0, len(files))
-    with ThreadPoolExecutor(threads) as pool:
-        for done in range(len(files)):
-            for file in files[done + len(running) : done + ahead]:
-                running.append(pool.submit(_prepare, file))
-            outcome = running.popleft().result()
-            progress(done + 1, len(files))
-            yield outcome
+    for done, outcome in enumerate(in_threads(_prepare, files), 1):
+        progress(done, len(files))
+        yield outcome
 
 
 def _prepare(file: ImageFile) -> _Outcome:

@@ -6,8 +6,12 @@ from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from similis_server.earlier.models import JudgmentFile
 from similis_server.jobs.models import Job
 from similis_server.participation.models import Answer, Participant, PooledTrial, Session, Trial
+from similis_server.plates.models import DrawnPlate, ModelRun, Screening
+from similis_server.recruiting.models import Batch, Campaign, Group, Order, Payment, Submission
+from similis_server.results.models import Network, Release
 from similis_server.rounds.models import Round
 from similis_server.studies.models import Consent, SkippedFile, Stimulus, Study
 
@@ -115,3 +119,70 @@ class RoundRows(RawRows):
 class JobRows(RawRows):
     path_to_study = ""
     list_display = ("task", "group", "attempts", "leased_until")
+
+
+@admin.register(DrawnPlate)
+class DrawnPlateRows(RawRows):
+    list_display = ("text", "study", "use", "pair", "contrast")
+    list_filter = ("use",)
+
+
+@admin.register(Screening)
+class ScreeningRows(RawRows):
+    list_display = ("study", "enabled", "ready")
+
+
+@admin.register(ModelRun)
+class ModelRunRows(RawRows):
+    list_display = ("reader", "study")
+
+
+@admin.register(Campaign)
+class CampaignRows(RawRows):
+    list_display = ("__str__", "study", "service", "state", "places", "held", "synced_at")
+
+
+@admin.register(Batch)
+class BatchRows(RawRows):
+    path_to_study = "campaign__study"
+    list_display = ("__str__", "campaign", "state", "places", "posted", "taken")
+
+
+@admin.register(Group)
+class GroupRows(RawRows):
+    list_display = ("external_id", "study", "kind", "endpoint")
+
+
+@admin.register(Submission)
+class SubmissionRows(RawRows):
+    list_display = ("__str__", "study", "service", "person", "status", "withdrawn_at")
+    list_filter = ("service", "status")
+    search_fields = ("person", "external_id", "session__completion_code")
+
+
+@admin.register(Payment)
+class PaymentRows(RawRows):
+    path_to_study = "campaign__study"
+    list_display = ("__str__", "submission", "kind", "pay", "fees", "state", "paid_at")
+    list_filter = ("kind", "state")
+    search_fields = ("submission__person",)
+
+
+@admin.register(Order)
+class OrderRows(RawRows):
+    list_display = ("__str__", "study", "kind", "total", "confirmed_by", "confirmed_at")
+
+
+@admin.register(JudgmentFile)
+class JudgmentFileRows(RawRows):
+    list_display = ("name", "study", "state", "judgments", "created_at")
+
+
+@admin.register(Network)
+class NetworkRows(RawRows):
+    list_display = ("name", "study", "source", "state")
+
+
+@admin.register(Release)
+class ReleaseRows(RawRows):
+    list_display = ("__str__", "study", "state", "judgments", "created_at")

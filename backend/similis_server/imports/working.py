@@ -1,8 +1,7 @@
 """The job that carries out an import."""
 
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from pathlib import Path
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from similis.errors import SimilisError
 from similis.progress import Progress
 from similis_server.imports.models import Import
 from similis_server.jobs.running import Commit
@@ -18,6 +16,7 @@ from similis_server.plates.drawing import create_plate_study
 from similis_server.studies import creating, files, lifecycle
 from similis_server.studies.importing import ImportReport
 from similis_server.studies.models import Study
+from similis_server.studies.uploads import reading
 
 _SECONDS_A_REPORT = 0.5
 
@@ -55,18 +54,9 @@ def _importing(request: Import, study: Study, images: Path) -> AbstractContextMa
     return creating.similarity_study(study, images, request.options["features"], progress)
 
 
-@contextmanager
-def _images_of(request: Import) -> Iterator[Path]:
-    if not request.upload:
-        yield Path(request.source)
-        return
-    with files.local_file(request.upload) as path:
-        try:
-            yield path
-        except SimilisError as error:
-            # Its sender knows the ZIP by another name.
-            text = str(error).replace(str(path), request.source).replace(path.name, request.source)
-            raise SimilisError(text) from error
+def _images_of(request: Import) -> AbstractContextManager[Path]:
+    upload, source = request.upload, request.source
+    return reading(upload, source) if upload else nullcontext(Path(source))
 
 
 def _progress_of(request: Import) -> Progress:

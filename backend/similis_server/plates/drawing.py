@@ -1,6 +1,5 @@
 """Draw a study's plates ahead. It loads Numba, so only commands and workers import it."""
 
-import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -17,9 +16,9 @@ from similis.plates.mask import draw_mask
 from similis.plates.records import record_of
 from similis.plates.screening import SCREENING_PAIRS
 from similis.plates.strings import Task
-from similis.plates.threads import as_finished
 from similis.plates.threshold import LEVELS
 from similis.progress import Progress, silent
+from similis.threads import in_threads
 from similis_server.jobs.running import Commit
 from similis_server.plates.files import plate_name
 from similis_server.plates.models import DrawnPlate, Screening
@@ -106,7 +105,7 @@ def _draw(
         image = draw_mask(plate.text) if use == Use.MASK else draw_plate(plate)
         files.store_bytes(plate_name(study.key, rows[index].key), png_bytes(image))
 
-    with closing(as_finished(store, range(len(rows)), os.cpu_count() or 1)) as stored:
+    with closing(in_threads(store, range(len(rows)))) as stored:
         for done, _ in enumerate(stored, start=1):
             progress(done, len(rows))
     return rows

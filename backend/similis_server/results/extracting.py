@@ -14,9 +14,9 @@ from similis_server.jobs.running import Commit, enqueue
 from similis_server.results.models import Network
 from similis_server.results.requesting import delete_after_commit
 from similis_server.results.scoring import request_scores
-from similis_server.results.uploads import reading
 from similis_server.rounds.inputs import all_judgments
 from similis_server.studies import files, lifecycle
+from similis_server.studies.uploads import reading
 
 _IMAGES_A_PART = 500
 

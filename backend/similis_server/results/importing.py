@@ -18,10 +18,10 @@ from similis_server.earlier.storing import ROW, row_batches, write_rows
 from similis_server.jobs.running import Commit
 from similis_server.participation.reading import answer_columns, stimulus_names
 from similis_server.results.requesting import delete_after_commit
-from similis_server.results.uploads import reading
 from similis_server.rounds.scheduling import request_round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.models import Study
+from similis_server.studies.uploads import reading
 
 # Two people may give the same answer to the same trial, but seldom in the same millisecond.
 _MOST_SHARED_BY_CHANCE = 0.02

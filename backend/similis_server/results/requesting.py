@@ -18,11 +18,11 @@ from similis_server.results.models import (
     Release,
     require_similarity,
 )
-from similis_server.results.uploads import keep, name_of
 from similis_server.rounds.scheduling import request_round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import HUB_NAME
 from similis_server.studies.models import Study
+from similis_server.studies.uploads import keep, name_of
 
 MOST_NETWORKS = 50
 

@@ -4,7 +4,8 @@ import io
 import posixpath
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -14,10 +15,12 @@ from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
+from similis.threads import in_threads
 from similis_server.studies.models import Study
 
 T = TypeVar("T")
 
+_UPLOADS_AT_ONCE = 8
 RENDITIONS = "renditions"
 """The one folder that is public, under `/i/`, so that a web server can serve it as it is."""
 
@@ -51,6 +54,21 @@ def store_bytes(name: str, content: bytes) -> str:
     Nothing is overwritten, so a job that runs twice cannot tear a file that is being read.
     """
     return default_storage.save(name, ContentFile(content))
+
+
+def store_all(contents: Iterable[tuple[str, bytes]]) -> None:
+    """Store many files under names that hold random keys, and so cannot be taken."""
+    if not isinstance(default_storage, FileSystemStorage):
+        deque(in_threads(lambda file: store_bytes(*file), contents, _UPLOADS_AT_ONCE), maxlen=0)
+        return
+    # Django's search for a free name takes longer than making a small image's renditions.
+    root, folders = default_storage.location, set()
+    for name, content in contents:
+        if (folder := posixpath.dirname(name)) not in folders:
+            Path(root, folder).mkdir(parents=True, exist_ok=True)
+            folders.add(folder)
+        with open(f"{root}/{name}", "xb") as file:  # noqa: PTH123 - a Path costs as much again
+            file.write(content)
 
 
 def store(name: str, save: Callable[[BinaryIO], object]) -> str:

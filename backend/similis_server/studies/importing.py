@@ -15,9 +15,8 @@ from similis.stimuli.preparing import Prepared, prepare_stimuli
 from similis.stimuli.sources import Skipped
 from similis_server.refusals import Conflict, Refusal
 from similis_server.studies import files
-from similis_server.studies.models import SkippedFile, Stimulus, Study, random_key
+from similis_server.studies.models import MIN_STIMULI, SkippedFile, Stimulus, Study, random_key
 
-MIN_STIMULI = 10
 _BATCH = 1000
 
 
@@ -82,7 +81,8 @@ def _stored_images(
     known_names = set(known.values())
     stored: list[_Stored] = []
     skipped: list[Skipped] = []
-    try:
+
+    def new_files() -> Iterator[tuple[str, bytes]]:
         for item in prepare_stimuli(images, progress):
             if isinstance(item, Skipped):
                 skipped.append(item)
@@ -95,8 +95,10 @@ def _stored_images(
             else:
                 stored.append(_describe(item))
                 contents = (item.original, item.rendition, item.mirrored)
-                for name, content in zip(_file_names(study, stored[-1]), contents, strict=True):
-                    files.store_bytes(name, content)
+                yield from zip(_file_names(study, stored[-1]), contents, strict=True)
+
+    try:
+        files.store_all(new_files())
         yield stored, skipped
     except BaseException:
         if known:

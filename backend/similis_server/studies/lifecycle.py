@@ -54,6 +54,8 @@ def _as_typed(name: str, text: str) -> str | None:
         return None
     if isinstance(field, BooleanField):
         return {"yes": "True", "no": "False"}.get(text.lower(), text.capitalize())
+    if "\0" in text:
+        raise Refusal(f"{name}: This holds a null character, so it is not plain text.")
     # Browsers send CRLF, which would make an untouched consent text a new version.
     return text.replace("\r\n", "\n")
 

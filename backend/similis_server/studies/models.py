@@ -13,6 +13,8 @@ from django.db import models
 
 from similis.stimuli.sources import MAX_NAME_LENGTH
 
+MIN_STIMULI = 10
+
 DEFAULT_CONSENT = """\
 In this study you will look at pictures and say which of them look most alike.
 

@@ -11,8 +11,7 @@ from similis_server.jobs.running import Commit, enqueue
 from similis_server.refusals import Conflict, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.features import load_features
-from similis_server.studies.importing import MIN_STIMULI
-from similis_server.studies.models import Study
+from similis_server.studies.models import MIN_STIMULI, Study
 
 
 def listed(text: str) -> list[str]:

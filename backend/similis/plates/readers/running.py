@@ -15,9 +15,9 @@ from similis.plates.readers.log import Reading, ReadingLog
 from similis.plates.readers.replies import PROMPTS, ReadingFailed, response_in
 from similis.plates.records import record_of
 from similis.plates.scoring import score
-from similis.plates.threads import as_finished
 from similis.plates.threshold import Threshold, estimate_threshold, next_contrast
 from similis.progress import Progress, silent
+from similis.threads import in_threads
 
 Reader = Callable[[Image.Image, str], str]
 """Gives the raw reply to an RGB image and a prompt, or raises `ReadingFailed`."""
@@ -70,7 +70,7 @@ def read_all(
     readings = [earlier for q in questions if (earlier := log.answer_to(q.record()))]
     waiting = [q for q in questions if not log.answer_to(q.record())]
     failures = 0
-    for reading in as_finished(lambda q: _ask(reader, q, prompt, log), waiting, threads):
+    for reading in in_threads(lambda q: _ask(reader, q, prompt, log), waiting, threads):
         readings.append(reading)
         progress(len(readings), len(questions))
         failures = failures + 1 if reading["error"] else 0

@@ -30,4 +30,5 @@ def reading(stored: str, known_as: str) -> Iterator[Path]:
         try:
             yield path
         except SimilisError as error:
-            raise SimilisError(str(error).replace(str(path), known_as)) from error
+            ours = f"{re.escape(str(path))}|{re.escape(path.name)}"
+            raise SimilisError(re.sub(ours, lambda _: known_as, str(error))) from error

@@ -1,0 +1,30 @@
+"""Run one function over many items, with only a few of them in hand at a time."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_AHEAD = 3
+"""Items in hand for each thread, so that one slow item leaves the other threads some work."""
+
+
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
+) -> Generator[Result]:
+    """The results, in order. After an error or Ctrl-C, only calls that have begun are finished."""
+    pool, in_hand = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
+        for item in items:
+            in_hand.append(pool.submit(function, item))
+            if len(in_hand) > _AHEAD * (threads - 1):
+                yield in_hand.popleft().result()
+        while in_hand:
+            yield in_hand.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
