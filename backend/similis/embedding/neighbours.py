@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from similis.embedding.model import Model
-from similis.embedding.pairs import Indexes, expected_similarity, summarise_pairs
+from similis.embedding.nearest import most_similar, shortlist_length
+from similis.embedding.pairs import Indexes, summarise_pairs
 from similis.errors import SimilisError
 from similis.judgments.arrays import index_in
 from similis.progress import Progress, silent
@@ -45,11 +46,10 @@ def neighbours(
     queries, count = _indexes(model, names), min(count, len(model.stimuli) - 1)
     if not 0 < count * len(queries) <= MAX_ROWS:
         raise SimilisError(f"Ask for between 1 and {MAX_ROWS:,} neighbours in all.")
-    # The mean squared distance from a query is that between the means plus the other's variance,
-    # which one more coordinate adds. So a tree finds a shortlist, and nothing is n x n.
+    # One more coordinate adds the variance to the squared distance, so a tree finds a shortlist.
     spread = np.linalg.norm(model.sd, axis=2, keepdims=True)
     trees = [KDTree(points) for points in np.concatenate([model.mean, spread], axis=2)]
-    shortlist = min(2 * count + 12, len(model.stimuli))
+    shortlist = shortlist_length(model, count)
     step = max(_PAIRS_A_CHUNK // (shortlist * model.members), 1)
     tables = []
     for start in range(0, len(queries), step):
@@ -59,7 +59,7 @@ def neighbours(
             tree.query(at, shortlist, workers=-1)[1]
             for tree, at in zip(trees, centres, strict=True)
         ]
-        best = _most_similar(model, chunk, np.hstack(found), count, seed)
+        best = most_similar(model, chunk, np.hstack(found), count, seed)
         table = _table(
             model, chunk.repeat(count), best.ravel(), ("stimulus", "neighbour"), level, seed
         )
@@ -67,19 +67,6 @@ def neighbours(
         tables.append(table)
         progress(start + len(chunk), len(queries))
     return pd.concat(tables, ignore_index=True)
-
-
-def _most_similar(
-    model: Model, queries: Indexes, candidates: Indexes, count: int, seed: int
-) -> Indexes:
-    """The best `count` of each row of candidates, which may repeat or hold the query."""
-    candidates = np.sort(candidates, axis=1)
-    fresh = (np.diff(candidates, axis=1, prepend=-1) != 0) & (candidates != queries[:, None])
-    similarity = np.full(candidates.shape, -1, dtype=np.float32)
-    first = queries[fresh.nonzero()[0]]
-    similarity[fresh] = expected_similarity(model, first, candidates[fresh], seed).mean(axis=0)
-    order = np.argsort(-similarity, axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(candidates, order, axis=1)
 
 
 def _indexes(model: Model, names: Sequence[str]) -> NDArray[np.int32]:

@@ -4,15 +4,11 @@ from django.conf import settings
 from django.db import models
 
 from similis_server.studies.models import Study, random_key
+from similis_server.studies.runs import Run
 
 
-class Import(models.Model):
+class Import(Run):
     """It holds the progress and the error, so that a study exists only once it is whole."""
-
-    class State(models.TextChoices):
-        RUNNING = "running"
-        FINISHED = "finished"
-        FAILED = "failed"
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
     key = models.CharField(max_length=24, unique=True, default=random_key, editable=False)
@@ -24,12 +20,10 @@ class Import(models.Model):
     options = models.JSONField(default=dict)
     source = models.TextField(blank=True, help_text="The ZIP's or folder's name, as it was given.")
     upload = models.CharField(max_length=300, blank=True, help_text="The ZIP in storage.")
-    state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
     added = models.PositiveIntegerField(default=0)
     skipped = models.JSONField(default=list, help_text="Name, kind and reason of each file.")
-    error = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

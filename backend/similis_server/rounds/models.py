@@ -4,18 +4,12 @@ from django.db import models
 from django.utils import timezone
 
 from similis_server.studies.models import Study
+from similis_server.studies.runs import Run
 
 
-class Round(models.Model):
-    class State(models.TextChoices):
-        RUNNING = "running"
-        FINISHED = "finished"
-        FAILED = "failed"
-
+class Round(Run):
     study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
     number = models.PositiveIntegerField()
-    state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
-    error = models.TextField(blank=True)
     started_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True, blank=True)
 

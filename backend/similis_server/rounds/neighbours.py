@@ -1,8 +1,13 @@
 """An image's neighbours under a round's model, for the dashboard's map."""
 
+from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from similis.embedding.model import Model
+from similis.embedding.nearest import nearest_to
+from similis.embedding.pairs import summarise_pairs
 from similis_server.refusals import NotFound
 from similis_server.rounds.models import Round
 from similis_server.studies import files
@@ -11,26 +16,27 @@ NEIGHBOURS = 8
 
 
 def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
-    # Deferred: pandas and SciPy would add a third to the memory of every web process.
-    from similis.embedding.neighbours import neighbours
-
     model = _model(fitted.model_file)
     if name not in model.stimuli:
         raise NotFound(f"The model has no image named {name!r}.", "not_found")
-    found = neighbours(model, name, NEIGHBOURS)
-    keys = dict(fitted.study.stimuli.filter(name__in=found.neighbour).values_list("name", "key"))
+    query = model.stimuli.index(name)
+    found = nearest_to(model, query, NEIGHBOURS)
+    summary = summarise_pairs(model, np.full_like(found, query), found)
+    names = [model.stimuli[index] for index in found]
+    keys = dict(fitted.study.stimuli.filter(name__in=names).values_list("name", "key"))
     return [
         {
-            "name": row["neighbour"],
-            "image": files.image_url(fitted.study, keys[row["neighbour"]]),
-            "similarity": row["similarity"],
-            "low": row["similarity_low"],
-            "high": row["similarity_high"],
+            "name": other,
+            "image": files.image_url(fitted.study, keys[other]),
+            "similarity": float(summary.similarity[rank]),
+            "low": float(summary.similarity_low[rank]),
+            "high": float(summary.similarity_high[rank]),
         }
-        for row in found.to_dict("records")
+        for rank, other in enumerate(names)
     ]
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _model(name: str) -> Model:
-    return files.fetch(name, Model.load)
+    """Without its trials, which would be most of what the web process keeps."""
+    return replace(files.fetch(name, Model.load), trials=None, trial_weight=None)
