@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,16 @@ from numpy.typing import NDArray
 from similis.embedding.api import fit
 from similis.embedding.model import Model
 from similis.errors import SimilisError
+from similis.evaluation.bootstrap import REFITS
 from similis.evaluation.leaderboard import rank_networks
 from similis.evaluation.rows import Row
-from similis.evaluation.tallies import Tally, judged_only, tally_embedding, tally_network
+from similis.evaluation.tallies import (
+    Tally,
+    judged_only,
+    refit_closeness,
+    tally_embedding,
+    tally_network,
+)
 from similis.features.reading import read_features
 from similis.features.table import Features
 from similis.judgments.arrays import Judgments
@@ -43,7 +51,8 @@ def evaluate(
         `Features`. Files and functions are read one at a time.
     embedding
         The reference for correlations. True fits one to the judgments, without image features.
-        A model or its file must have been fitted without them too. False leaves it out.
+        A model or its file must have been fitted without them too, and is taken as fixed.
+        False leaves it out.
     seed
         Seeds the fit and the bootstrap.
 
@@ -61,7 +70,7 @@ def evaluate(
         reference = tally_embedding(given, arrays)
 
     tallies: dict[str, Tally] = {}
-    steps = len(networks) + 1
+    steps = len(networks) + 1 + REFITS * (embedding is True)
     for name, network in networks.items():
         progress(len(tallies), steps)
         tallies[name] = tally_network(
@@ -69,7 +78,11 @@ def evaluate(
         )
     progress(len(tallies), steps)
     if embedding is True:
-        reference = tally_embedding(fit(arrays, seed=seed), arrays)
+        model, refits = fit(arrays, seed=seed), []
+        for number in range(REFITS):
+            progress(len(tallies) + 1 + number, steps)
+            refits.append(refit_closeness(arrays, model.dimensions, seed, number))
+        reference = replace(tally_embedding(model, arrays), refits=np.array(refits))
     rows = rank_networks(arrays, origin, tallies, reference, seed)
     progress(steps, steps)
     return rows

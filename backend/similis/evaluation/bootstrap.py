@@ -2,16 +2,19 @@
 so that the difference of two columns is a paired difference."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from similis.judgments.arrays import PAD
+from similis.judgments.arrays import PAD, Judgments
 
 RESAMPLES = 1000
 LEVEL = 0.95
+REFITS = 8
+"""Resamples of the sessions that the embedding is fitted to again. Each costs a member's fit."""
 
 _MOST_GROUPS = 2000
 _RESAMPLES_A_CHUNK = 50
@@ -20,15 +23,15 @@ _RESAMPLES_A_CHUNK = 50
 class SessionBootstrap:
     """Resamples whole sessions, since one person's answers in one sitting are not independent.
 
-    A judgment without a session stands alone. Past 2,000, sessions are pooled at random into that
-    many groups, which are still independent of one another and so give the same intervals.
+    Past 2,000, sessions are pooled at random into that many groups, which are still independent
+    of one another and so give the same intervals.
     """
 
     def __init__(self, session: NDArray[np.int32], rng: np.random.Generator) -> None:
-        alone = -1 - np.arange(len(session))
-        units, unit = np.unique(np.where(session == PAD, alone, session), return_inverse=True)
-        self._group = rng.permutation(len(units))[unit] % _MOST_GROUPS
-        self._weights = np.vstack(list(_resample(min(len(units), _MOST_GROUPS), rng)))
+        unit = _units(session)
+        units = unit.max() + 1
+        self._group = rng.permutation(units)[unit] % _MOST_GROUPS
+        self._weights = np.vstack(list(_resample(min(units, _MOST_GROUPS), rng)))
 
     def ratio(self, right: NDArray[Any], total: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
         """Replicates of the sum of `right` over that of `total`, among the `rows` of a mask."""
@@ -39,6 +42,27 @@ class SessionBootstrap:
         if np.count_nonzero(below) < 2:
             replicates[1:] = np.nan
         return replicates
+
+
+def resample_sessions(judgments: Judgments, rng: np.random.Generator) -> Judgments:
+    """One resample, in which a session that is drawn twice weighs double."""
+    unit = _units(judgments.session)
+    units = unit.max() + 1
+    draws = np.bincount(rng.integers(units, size=units), minlength=units)
+    return replace(judgments, weight=judgments.weight * draws[unit]).usable()
+
+
+def session_deviations(columns: NDArray[Any], refits: NDArray[Any]) -> NDArray[np.float64]:
+    """What to add to `spearman`'s replicates of `columns` (C, P) for the draw of sessions.
+
+    `refits` (R, P) are the embedding's similarities under resampled sessions. Only their spread
+    counts: a resample holds fewer different sessions, and so lowers every correlation.
+    """
+    with np.errstate(invalid="ignore", divide="ignore"):
+        matrix = np.corrcoef(rankdata(columns, axis=1), rankdata(refits, axis=1))
+    each, count = matrix[: len(columns), len(columns) :], len(refits)
+    deviations = (each - each.mean(axis=1, keepdims=True)) * np.sqrt(count / (count - 1))
+    return np.pad(deviations[:, np.arange(RESAMPLES) % count], ((0, 0), (1, 0)))
 
 
 def spearman(
@@ -74,6 +98,12 @@ def summarise(replicates: NDArray[Any]) -> tuple[float | None, list[float] | Non
         return None, None
     ends = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
     return float(estimate), np.quantile(resampled, ends).tolist() if resampled.size else None
+
+
+def _units(session: NDArray[np.int32]) -> NDArray[np.intp]:
+    """Sessions numbered from 0. A judgment without one stands alone."""
+    alone = -1 - np.arange(len(session))
+    return np.unique(np.where(session == PAD, alone, session), return_inverse=True)[1]
 
 
 def _resample(units: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.evaluation.bootstrap import RESAMPLES, SessionBootstrap, spearman, summarise
+from similis.evaluation.bootstrap import (
+    RESAMPLES,
+    SessionBootstrap,
+    session_deviations,
+    spearman,
+    summarise,
+)
 from similis.evaluation.rows import DISTANCES, MEASURES, ORIGINS, Row
 from similis.evaluation.tallies import Tally, judged_pairs
 from similis.evaluation.triplets import count_triplets
@@ -74,6 +80,9 @@ def _correlations(
     compared = [(column, count) for column in range(count)]
     compared += combinations(range(count + 1, len(columns)), 2)
     replicates = spearman(columns, compared, judged_pairs(judgments), rng)
+    if len(embedding.refits):
+        moved = replicates[:count] + session_deviations(columns[:count], embedding.refits)
+        replicates[:count] = moved.clip(-1, 1)
     return [*replicates[:count], replicates[count:].mean(axis=0) if len(members) > 1 else undefined]
 
 

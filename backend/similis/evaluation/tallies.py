@@ -1,6 +1,6 @@
 """What a network or an embedding gets right, trial by trial, in a few bytes a judgment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
 from typing import Any, Self
@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from similis.embedding.api import fit
 from similis.embedding.convergence import sample_pairs
 from similis.embedding.folds import assign_folds
 from similis.embedding.model import Model
 from similis.embedding.pairs import expected_similarity
 from similis.errors import SimilisError
+from similis.evaluation.bootstrap import resample_sessions
 from similis.evaluation.distances import pair_distances
 from similis.evaluation.triplets import count_right
 from similis.features.table import Features
@@ -35,11 +37,14 @@ class Tally:
         (N,) which judgments were a fair test: all for a network, the held-out for an embedding.
     closeness
         (M, P) for `judged_pairs`: minus each distance, or each member's expected similarity.
+    refits
+        (R, P) from `refit_closeness`, for an embedding that was fitted to these judgments.
     """
 
     right: NDArray[np.uint8]
     counted: NDArray[np.bool_]
     closeness: NDArray[Any]
+    refits: NDArray[Any] = field(default_factory=lambda: np.zeros((0, 0)))
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
@@ -102,6 +107,13 @@ def tally_embedding(model: Model, judgments: Judgments) -> Tally:
         counted |= rows
     pairs = index_in(judgments.stimuli, model.stimuli)[judged_pairs(judgments)]
     return Tally(right, counted, expected_similarity(model, *pairs))
+
+
+def refit_closeness(judgments: Judgments, dimensions: int, seed: int, number: int) -> NDArray[Any]:
+    """(P,) expected similarities of `judged_pairs`, from one member's fit to resampled sessions."""
+    resampled = resample_sessions(judgments, np.random.default_rng([seed, number]))
+    model = fit(resampled, dimensions, members=1, seed=seed + number)
+    return np.asarray(expected_similarity(model, *judged_pairs(judgments))[0])
 
 
 def _mean_similarity(model: Model, first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:

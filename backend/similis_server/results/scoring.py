@@ -1,18 +1,26 @@
 """A leaderboard as a chain of jobs: fix the judgments, tally each network, fit an embedding
-without features, tally it, and rank. Only workers import this.
+without features and again to resampled sessions, and rank. Only workers import this.
 
 Tallies are kept while the judgments stay the same, so one more network costs no second fit.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from django.utils import timezone
 
 from similis.errors import SimilisError
+from similis.evaluation.bootstrap import REFITS
 from similis.evaluation.leaderboard import rank_networks
 from similis.evaluation.rows import Row
-from similis.evaluation.tallies import Tally, judged_only, tally_embedding, tally_network
+from similis.evaluation.tallies import (
+    Tally,
+    judged_only,
+    refit_closeness,
+    tally_embedding,
+    tally_network,
+)
 from similis.judgments.arrays import Judgments
 from similis_server.jobs.models import Job
 from similis_server.jobs.running import Commit, enqueue
@@ -47,9 +55,7 @@ def advance(board_id: int) -> Commit:
         if f"{_TALLY} {network.key}" not in work:
             return _tally(board, network, judgments)
     if f"{_TALLY} embedding" not in work:
-        if step := fitting.fit_step(work, f"{board.folder}/work", study.dimensions, study.seed):
-            return partial(_go_on, board, step)
-        return _keep(board, "embedding", tally_embedding(fitting.fitted(work), judgments))
+        return _advance_embedding(board, judgments)
 
     def tally(key: str) -> Tally:
         return files.fetch(work[f"{_TALLY} {key}"], Tally.load)
@@ -84,6 +90,20 @@ def _begin(board: Leaderboard) -> Commit:
         _go_on(board, work)
 
     return commit
+
+
+def _advance_embedding(board: Leaderboard, judgments: Judgments) -> Commit:
+    study, work, folder = board.study, board.work_files, f"{board.folder}/work"
+    if step := fitting.fit_step(work, folder, study.dimensions, study.seed):
+        return partial(_go_on, board, step)
+    model, keys = fitting.fitted(work), [f"refit {number}" for number in range(REFITS)]
+    for number, key in enumerate(keys):
+        if key not in work:
+            closeness = refit_closeness(judgments, model.dimensions, study.seed, number)
+            name = files.store(f"{folder}/refit.npy", partial(np.save, arr=closeness))
+            return partial(_go_on, board, {key: name})
+    refits = np.array([files.fetch(work[key], np.load) for key in keys])
+    return _keep(board, "embedding", replace(tally_embedding(model, judgments), refits=refits))
 
 
 def _tally(board: Leaderboard, network: Network, judgments: Judgments) -> Commit:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import similis
 from similis.errors import SimilisError
 from similis.evaluation.api import evaluate
 from similis.features.table import Features
@@ -48,6 +49,18 @@ def test_the_truth_leads_and_matches_the_embedding_while_noise_is_at_chance(tabl
     )
     assert lead["triplet_accuracy_interval"][0] > 0.2
     assert json.loads(json.dumps(rows, allow_nan=False)) == rows
+
+
+def test_with_few_sessions_their_draw_widens_the_correlations_interval(table):
+    few = table[:60].assign(session=np.arange(60) // 10)
+
+    def row(embedding):
+        return by_key(evaluate(few, NETWORKS, embedding))["truth", "l2"]
+
+    resampled, fixed = row(True), row(similis.fit(few))
+
+    assert resampled["spearman"] == pytest.approx(fixed["spearman"])
+    assert np.ptp(resampled["spearman_interval"]) > 1.1 * np.ptp(fixed["spearman_interval"])
 
 
 def test_differences_are_paired_so_twins_differ_by_exactly_nothing(table):
