@@ -10,7 +10,7 @@ x-similis: &similis
     DATABASE_URL: postgres://similis@postgres/similis
     PGPASSWORD: ${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD in .env, see docs/deployment.md}
     REDIS_URL: redis://redis/0
-    SIMILIS_PUBLIC_URL: ${SIMILIS_DOMAIN:+https://}${SIMILIS_DOMAIN:-}
+    SIMILIS_PUBLIC_URL: ${SIMILIS_PUBLIC_URL:-${SIMILIS_DOMAIN:+https://}${SIMILIS_DOMAIN:-}}
   # Any other setting, such as a recruiter's token or an S3 bucket.
   env_file:
     - path: .env
@@ -19,8 +19,9 @@ x-similis: &similis
     migrate:
       condition: service_completed_successfully
 
+# A worker's check loads Django, which takes a second of a core.
 x-checked: &checked
-  interval: 30s
+  interval: 2m
   timeout: 20s
   start_period: 60s
 
@@ -48,6 +49,8 @@ services:
     <<: *similis
     command: [similis, run, worker, compute]
     scale: 2
+    # Participants come first, and niceness does not count between containers.
+    cpu_shares: 100
     healthcheck:
       <<: *checked
       test: [CMD, similis, run, health, compute]

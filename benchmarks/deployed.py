@@ -3,30 +3,49 @@
 import itertools
 import os
 import shutil
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import httpx
+
 from similis.stimuli.preparing import prepare_stimuli
-from tests.deployment import Deployment, postgres, redis_server
+from tests.deployment import (
+    Deployment,
+    Service,
+    free_port,
+    postgres,
+    redis_server,
+    s3_bucket,
+    wait_for,
+)
+
+STIMULI = 50_000
 
 
 @contextmanager
-def large_deployment(data: Path, built: Path, scaled: bool = False):
+def large_deployment(data: Path, built: Path, scaled: bool = False, s3: bool = False):
     """Copy what `large_study.py` built, with renditions of real size, and serve it."""
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
-        deployment = Deployment(folder, SIMILIS_SESSION_RATE="100000/hour")
+        deployment = Deployment(folder, SIMILIS_PROXIES="1")
         (folder / "data").mkdir()
         shutil.copy(built / "similis.sqlite3", folder / "data")
         if scaled:
             deployment.environment |= _move_to_servers(deployment, stack)
         originals = shutil.ignore_patterns("originals")
         shutil.copytree(built / "files/studies", folder / "data/files/studies", ignore=originals)
-        _link_photographs(data, built / "files/renditions", folder / "data/files/renditions")
+        link_photographs(data, built / "files/renditions", folder / "data/files/renditions")
+        if s3:
+            deployment.environment |= stack.enter_context(distant_bucket(folder / "data/files"))
         deployment.run("study", "open", "large")
         stack.enter_context(deployment.composed() if scaled else deployment.serving())
+        if s3:
+            began, copies = time.perf_counter(), folder / "data/cache/renditions"
+            wait_for(lambda: time.sleep(5) or len(list(copies.glob("*/*.jpg"))) >= STIMULI, 3600)
+            print(f"copying the images from the bucket: {time.perf_counter() - began:.0f} s")
         yield deployment
 
 
@@ -42,7 +61,20 @@ def _move_to_servers(deployment: Deployment, stack: ExitStack) -> dict[str, str]
     return variables
 
 
-def _link_photographs(data: Path, built: Path, target: Path) -> None:
+@contextmanager
+def distant_bucket(files: Path):
+    """The variables for a bucket that holds these files, behind `benchmarks.bucket`."""
+    with s3_bucket() as variables:
+        moto, port = variables["AWS_ENDPOINT_URL_S3"], free_port()
+        for path in files.glob("studies/**/*.*"):
+            httpx.put(f"{moto}/similis/{path.relative_to(files)}", content=path.read_bytes())
+        url = f"http://127.0.0.1:{port}"
+        command = [sys.executable, "-m", "benchmarks.bucket", str(port), moto, files]
+        with Service(command, url, lambda: httpx.get(url)):
+            yield variables | {"AWS_ENDPOINT_URL_S3": url}
+
+
+def link_photographs(data: Path, built: Path, target: Path) -> None:
     """Every rendition becomes a link to one of the flowers', which saves gigabytes."""
     (study,) = built.iterdir()
     (target / study.name).mkdir(parents=True)

@@ -9,7 +9,6 @@ judgments of `imagenet_50k` (repeated up to 400,000) as finished sessions. Then 
 import argparse
 import colorsys
 import io
-import json
 import os
 import resource
 import sqlite3
@@ -42,27 +41,12 @@ def write_images(truth: pd.DataFrame, archive: Path) -> None:
             images.writestr(f"hue {int(hue * 12):02}/{number:05}.jpg", file.getvalue())
 
 
-def insert(model, rows) -> None:
-    """Store dictionaries as rows, several times faster than model instances would be."""
-    from django.db import connection
-
-    defaults = {
-        f.column: f.get_db_prep_save(f.get_default(), connection) for f in model._meta.fields
-    }
-    defaults.pop("id", None)
-    columns = list(defaults | rows[0])
-    names, marks = ", ".join(map(connection.ops.quote_name, columns)), ", %s" * len(columns)
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks[2:]})",
-            [[row.get(column, defaults.get(column)) for column in columns] for row in rows],
-        )
-
-
 def add_sessions(study, shown: np.ndarray, choices: np.ndarray) -> None:
     """Store rows of query and references, with their choices, as finished simulated sessions."""
     from django.db import transaction
+    from django.utils import timezone
 
+    from similis_server import sql
     from similis_server.participation.models import Answer, Participant, Session, Trial
     from similis_server.studies.models import Consent
 
@@ -76,21 +60,18 @@ def add_sessions(study, shown: np.ndarray, choices: np.ndarray) -> None:
             for _ in range(count)
         )
         sessions = Session.objects.bulk_create(Session(participant=p, **done) for p in people)
-        trials = [
-            {
-                "session_id": sessions[row // ANSWERS_A_SESSION].pk,
-                "position": row % ANSWERS_A_SESSION,
-                "origin": "probe" if row % ANSWERS_A_SESSION == 0 else "random",
-                "query": query,
-                "references": json.dumps(references),
-            }
+        trials = (
+            (sessions[number].pk, position, "random" if position else "probe", query, references)
             for row, (query, *references) in enumerate(shown[: count * ANSWERS_A_SESSION].tolist())
-        ]
-        insert(Trial, trials)
+            for number, position in [divmod(row, ANSWERS_A_SESSION)]
+        )
+        names = ["session_id", "position", "origin", "query", "references", "repeat"]
+        sql.insert(Trial, names, ((*trial, False) for trial in trials))
         ids = Trial.objects.filter(session__gte=sessions[0].pk).order_by("pk").values_list("pk")
-        times = np.random.default_rng(0).lognormal(8.7, 0.5, len(trials)).astype(int) + 1000
-        answers = zip(ids, choices.tolist(), times.tolist(), strict=False)
-        insert(Answer, [{"trial_id": i, "choices": str(c), "rt_ms": t} for (i,), c, t in answers])
+        times = np.random.default_rng(0).lognormal(8.7, 0.5, len(ids)).astype(int) + 1000
+        answers, now = zip(ids, choices.tolist(), times.tolist(), strict=False), timezone.now()
+        names = ["trial_id", "choices", "rt_ms", "clicks", "received_at"]
+        sql.insert(Answer, names, ((i, chosen, ms, [], now) for (i,), chosen, ms in answers))
 
 
 def build(data: Path, target: Path, times: int = 1) -> None:

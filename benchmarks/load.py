@@ -1,104 +1,184 @@
 """Many participants at once on the 50,000-image study, while rounds run.
 
-    python -m benchmarks.load DATA_FOLDER LARGE_STUDY [--scaled] [--participants 1000 2000]
+    python -m benchmarks.load DATA_FOLDER LARGE_STUDY [--scaled] [--s3] [--participants 1000]
 
-The first 300 participants arrive within ten seconds, the rest at half that pace, and then as many a
-second as would be finishing. Each loads the page, starts a session, and then every nine seconds
-fetches nine images and gives an answer. The clock of a call starts when it was due, so a backlog in
-this process counts against the server.
+All but 300 of the participants are at work when the clock starts. Those 300 arrive within ten
+seconds, and from then on as many arrive and finish each second as would in a steady crowd. Each
+loads the page with its scripts and starts a session, and then every nine seconds gives an answer
+and fetches nine images. The clock of a call starts when it was due, so a backlog in this process
+counts against the server.
 """
 
 import argparse
 import asyncio
+import gc
+import json
 import random
-import subprocess
+import re
+import secrets
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
-import aiohttp
 import numpy as np
 
+import similis_frontend
 from benchmarks.deployed import large_deployment
+from tests.deployment import web_memory
 
 SECONDS_AN_ANSWER = 9
 TRIALS = 50
 BURST, BURST_SECONDS = 300, 10
+STATIC = Path(similis_frontend.__file__).parent / "static"
+ASSETS = [
+    f"/static/{path.relative_to(STATIC)}"
+    for path in [STATIC / "similis/base.css", *STATIC.glob("similis/participant/**/*.*")]
+]
+HEAVY_USES = ["judgments.csv", "judgments.parquet", "embedding.csv", "stimuli/", "map/", "charts/"]
 
 
-class Crowd:
-    def __init__(self, client: aiohttp.ClientSession, size: int, seconds: float) -> None:
-        self.client = client
-        self.times: dict[str, list[float]] = defaultdict(list)
-        self.errors: dict[str, int] = defaultdict(int)
-        burst = np.arange(0, BURST_SECONDS, BURST_SECONDS / BURST)
-        rest = BURST_SECONDS * (1 + 2 * np.arange(max(size - BURST, 0)) / BURST)
-        first = [*burst, *rest][:size]
-        turnover = first[-1] + np.arange(0, seconds, TRIALS * SECONDS_AN_ANSWER / size)
-        self.arrivals = [*first, *turnover]
-        self.all_in = time.perf_counter() + first[-1]
-        self.ends = self.all_in + seconds
+class Line(asyncio.Protocol):
+    """A kept-alive connection. A full HTTP client would take more of the cores than the server."""
 
-    def stage(self) -> str:
-        return "all in" if time.perf_counter() > self.all_in else "arriving"
+    def connection_made(self, transport) -> None:
+        self.transport, self.reply = transport, None
 
-    async def call(self, kind, method, path, due=None, **options):
-        due = due or time.perf_counter()
+    def connection_lost(self, error) -> None:
+        if self.reply and not self.reply.done():
+            self.reply.set_exception(ConnectionError())
+
+    def send(self, request: bytes) -> asyncio.Future:
+        self.received, self.reply = b"", asyncio.get_running_loop().create_future()
+        self.transport.write(request)
+        return self.reply
+
+    def data_received(self, data: bytes) -> None:
+        self.received += data
+        head, ended, body = self.received.partition(b"\r\n\r\n")
+        length = re.search(rb"content-length: (\d+)", head)
+        if ended and (len(body) == int(length[1]) if length else body.endswith(b"\n0\r\n\r\n")):
+            self.reply.set_result((int(head[9:12]), body))
+
+
+class Person:
+    def __init__(self, crowd) -> None:
+        self.crowd, self.trials = crowd, []
+        # The deployment believes this header, as it would behind a proxy.
+        address = ".".join(["127", *map(str, random.randbytes(3))])
+        self.headers = f"Host: localhost\r\nX-Forwarded-For: {address}\r\n"
+
+    async def call(self, kind, method, path, body=None, due=None):
+        due, crowd = due or time.perf_counter(), self.crowd
+        sent = json.dumps(body) if body else ""
+        about = f"Content-Type: application/json\r\nContent-Length: {len(sent)}\r\n" * bool(sent)
+        request = f"{method} {path} HTTP/1.1\r\n{self.headers}{about}\r\n{sent}"
         try:
-            async with self.client.request(method, path, **options) as response:
-                response.raise_for_status()
-                body = await (response.json() if "/api/" in path else response.read())
-        except (aiohttp.ClientError, TimeoutError):
-            self.errors[kind] += 1
+            status, reply = await crowd.send(request.encode())
+        except OSError:
+            status = 0
+        if status not in (200, 201):
+            crowd.errors[kind] += 1
             return None
-        self.times[kind].append(time.perf_counter() - due)
-        return body
+        crowd.times[kind].append(time.perf_counter() - due)
+        return json.loads(reply) if "/api/" in path else None
 
-    async def participate(self, delay: float) -> None:
+    async def fetch_all(self, kind, paths) -> None:
+        await asyncio.gather(*(self.call(kind, "GET", path) for path in paths))
+
+    async def start(self, kind="start") -> None:
+        arrival = {"consent": True, "browser": secrets.token_hex(16)}
+        if started := await self.call(kind, "POST", "/api/v1/studies/large/sessions/", arrival):
+            self.headers += f"Authorization: Bearer {started['token']}\r\n"
+            batch = await self.call("trials", "GET", "/api/v1/session/trials/")
+            self.trials = batch["trials"] if batch else []
+
+    async def answer(self, due=None) -> None:
+        choices = random.sample(range(8), 2)
+        click = {"action": "select", "t_ms": 5000, "input": "mouse"}
+        body = {
+            "choices": choices,
+            "rt_ms": 9000,
+            "clicks": [click | {"reference": choice} for choice in choices],
+            "viewport": {"width": 1440, "height": 900, "pixel_ratio": 2},
+        }
+        path = f"/api/v1/session/answers/{self.trials.pop(0)['position']}/"
+        await self.call("answer", "PUT", path, body, due)
+
+    async def arrive(self, delay: float) -> None:
         await asyncio.sleep(delay)
-        wave = "first 300" if delay < BURST_SECONDS else self.stage()
-        await self.call(f"page, {wave}", "GET", "/s/large/")
-        path, consent = "/api/v1/studies/large/sessions/", {"consent": True}
-        if not (started := await self.call(f"start, {wave}", "POST", path, json=consent)):
-            return
-        bearer = {"headers": {"Authorization": f"Bearer {started['token']}"}}
-        batch = await self.call(f"trials, {wave}", "GET", "/api/v1/session/trials/", **bearer)
+        await self.call("page", "GET", "/s/large/")
+        await self.fetch_all("script or style", ASSETS)
+        await self.start("start, of the 300" if delay < BURST_SECONDS else "start, later")
+        await self.work()
+
+    async def work(self) -> None:
         due = time.perf_counter() + random.uniform(0, SECONDS_AN_ANSWER)
-        for trial in batch["trials"] if batch else []:
-            if due > self.ends:
-                break
+        while self.trials and due < self.crowd.ends:
             await asyncio.sleep(due - time.perf_counter())
-            path = f"/api/v1/session/answers/{trial['position']}/"
-            await self.call(f"answer, {self.stage()}", "PUT", path, due, json=answer(), **bearer)
-            images = [trial["query"], *trial["references"]]
-            await asyncio.gather(*(self.call("image", "GET", image) for image in images))
+            trial = self.trials[0]
+            await self.answer(due)
+            await self.fetch_all("image", [trial["query"], *trial["references"]])
+            if not self.trials:
+                await self.call("finish", "POST", "/api/v1/session/finish/")
             due += SECONDS_AN_ANSWER
 
 
-def answer() -> dict:
-    choices = random.sample(range(8), 2)
-    clicks = [{"reference": c, "action": "select", "t_ms": 5000, "input": "mouse"} for c in choices]
-    viewport = {"width": 1440, "height": 900, "pixel_ratio": 2}
-    return {"choices": choices, "rt_ms": 9000, "clicks": clicks, "viewport": viewport}
+class Crowd:
+    def __init__(self, port: int, size: int, seconds: float) -> None:
+        self.port, self.size, self.seconds, self.idle = port, size, seconds, []
+        self.times, self.errors = defaultdict(list), Counter()
+        self.at_work = [Person(self) for _ in range(size - BURST)]
+        self.turnover = np.arange(BURST_SECONDS, seconds, TRIALS * SECONDS_AN_ANSWER / size)
 
+    async def send(self, request: bytes) -> tuple[int, bytes]:
+        while self.idle and self.idle[-1].transport.is_closing():
+            self.idle.pop()
+        if self.idle:
+            line = self.idle.pop()
+        else:
+            loop = asyncio.get_running_loop()
+            _, line = await loop.create_connection(Line, "127.0.0.1", self.port)
+        reply = await line.send(request)
+        self.idle.append(line)
+        return reply
 
-async def run(deployment, api, size: int, seconds: float) -> None:
-    connections = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(deployment.url, connector=connections) as client:
-        crowd = Crowd(client, size, seconds)
-        people = asyncio.gather(*map(crowd.participate, crowd.arrivals))
-        looks = []
-        while not people.done():
-            looks.append(await asyncio.to_thread(keep_a_round_running, api))
-            await asyncio.wait([people], timeout=5)
-    print(f"\n{size:,} participants; a round was running at {sum(looks)} of {len(looks)} looks")
-    print(f"{'':24}{'calls':>8}{'errors':>8}{'median':>8}{'95%':>8}{'99%':>8}  (ms)")
-    for kind, times in sorted(crowd.times.items()):
-        quantiles = "".join(f"{ms:8.0f}" for ms in 1000 * np.percentile(times, [50, 95, 99]))
-        print(f"{kind:24}{len(times):8}{crowd.errors[kind]:8}{quantiles}")
-    print(
-        f"errors in all: {sum(crowd.errors.values())}; web processes, MB: {web_memory(deployment)}"
-    )
+    async def gather(self) -> None:
+        """Start the sessions of those at work, and bring some of them near their end."""
+        few = asyncio.Semaphore(4)
+
+        async def seat(place, person):
+            leaving = place < len(self.turnover)
+            left = 2 + place * 2 // len(self.turnover) if leaving else TRIALS - 1
+            async with few:
+                await person.start()
+                while len(person.trials) > left:
+                    await person.answer()
+
+        await asyncio.gather(*(seat(*each) for each in enumerate(self.at_work)))
+        self.times.clear()
+        gc.freeze()
+
+    async def measure(self, api) -> None:
+        await asyncio.to_thread(keep_a_round_running, api)
+        self.ends = time.perf_counter() + self.seconds
+        delays = [*np.arange(0, BURST_SECONDS, BURST_SECONDS / BURST), *self.turnover]
+        people = asyncio.gather(
+            *(person.work() for person in self.at_work),
+            *(Person(self).arrive(delay) for delay in delays),
+        )
+        self.looks = []
+        while not (await asyncio.wait([people], timeout=3))[0]:
+            self.looks.append(await asyncio.to_thread(keep_a_round_running, api))
+
+    def report(self) -> None:
+        running = f"a round was running at {sum(self.looks)} of {len(self.looks)} looks"
+        print(f"\n{self.size:,} participants; {running}; {self.errors.total()} errors")
+        print(f"{'':20}{'calls':>8}{'errors':>8}{'median':>8}{'95%':>8}{'99%':>8}  (ms)")
+        calls = ("start", "trials", "answer", "finish")
+        every = [t for kind, times in self.times.items() if kind.startswith(calls) for t in times]
+        for kind, times in [*sorted(self.times.items()), ("all API calls", every)]:
+            quantiles = "".join(f"{ms:8.0f}" for ms in 1000 * np.percentile(times, [50, 95, 99]))
+            print(f"{kind:20}{len(times):8}{self.errors[kind]:8}{quantiles}")
 
 
 def keep_a_round_running(api) -> bool:
@@ -109,16 +189,22 @@ def keep_a_round_running(api) -> bool:
     return running
 
 
-def web_memory(deployment) -> list[int]:
-    """Resident megabytes of each process that serves requests."""
-    listed = subprocess.run(
-        ["ps", "-Awwo", "pid=,ppid=,rss=,args="], capture_output=True, text=True
-    )
-    rows = [line.split(maxsplit=3) for line in listed.stdout.splitlines()]
-    web = {pid for pid, _, _, words in rows if " web " in words and f" {deployment.port}" in words}
-    return [
-        int(rss) // 1024 for _, parent, rss, words in rows if parent in web and "spawn" in words
-    ]
+def report_memory(deployment, api) -> None:
+    print(f"Web processes after the load, MB: {web_memory(deployment.port)}")
+    name = api.get("studies/large/stimuli/").json()[0]["name"]
+    for path in [f"neighbours/?stimulus={name}", *HEAVY_USES]:
+        with api.stream("GET", f"studies/large/{path}") as response:
+            sum(map(len, response.raise_for_status().iter_raw()))
+    print(f"And after neighbours, exports and charts: {web_memory(deployment.port)}")
+
+
+async def run(deployment, size: int, seconds: float) -> None:
+    with deployment.api() as api:
+        crowd = Crowd(deployment.port, size, seconds)
+        await crowd.gather()
+        await crowd.measure(api)
+        crowd.report()
+        report_memory(deployment, api)
 
 
 if __name__ == "__main__":
@@ -126,12 +212,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("built", type=Path, help="What large_study.py built.")
     parser.add_argument("--scaled", action="store_true", help="On PostgreSQL and Redis.")
-    parser.add_argument("--participants", type=int, nargs="+", default=[1000])
-    parser.add_argument("--seconds", type=float, default=45, help="With everyone in.")
+    parser.add_argument("--s3", action="store_true", help="With images and models in a bucket.")
+    parser.add_argument("--participants", type=int, default=1000)
+    parser.add_argument("--seconds", type=float, default=40)
     options = parser.parse_args()
-    with (
-        large_deployment(options.data, options.built, options.scaled) as served,
-        served.api() as api,
-    ):
-        for size in options.participants:
-            asyncio.run(run(served, api, size, options.seconds))
+    with large_deployment(options.data, options.built, options.scaled, options.s3) as served:
+        asyncio.run(run(served, options.participants, options.seconds))

@@ -1,6 +1,7 @@
 """Real deployments for tests: `similis serve`, embedded or on PostgreSQL and Redis."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -69,6 +70,16 @@ def children_of(pid):
     listed = subprocess.run(["ps", "-Awwo", "ppid=,pid=,args="], capture_output=True, text=True)
     rows = (line.split(maxsplit=2) for line in listed.stdout.splitlines())
     return {int(child): command for parent, child, command in rows if int(parent) == pid}
+
+
+def web_memory(port, measure="VmRSS"):
+    """Resident megabytes of each process that serves requests on that port. VmHWM is the peak."""
+    listed = subprocess.run(["ps", "-Awwo", "pid=,args="], capture_output=True, text=True)
+    parents = re.findall(rf"(\d+) .* web .*--port {port}\b", listed.stdout)
+    children = (child for parent in parents for child in children_of(int(parent)).items())
+    statuses = (Path(f"/proc/{pid}/status") for pid, words in children if "spawn_main" in words)
+    kibibytes = (re.search(rf"{measure}:\s*(\d+)", status.read_text())[1] for status in statuses)
+    return [int(size) * 1024 // 10**6 for size in kibibytes]
 
 
 class Service:
@@ -187,10 +198,11 @@ class Deployment:
                 self.printed[line[:10].strip()] = line[10:].strip()
             yield process
 
-    def service(self, name):
+    def service(self, name, *options):
         """One of the processes of docker-compose.yml, started natively."""
         local = {"0.0.0.0": "127.0.0.1", "8000": str(self.port)}
         command = [*self.command, *(local.get(word, word) for word in compose_command(name)[1:])]
+        command += options
 
         def ready():
             return name != "web" or httpx.get(f"{self.url}/healthz").is_success

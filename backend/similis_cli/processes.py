@@ -1,10 +1,14 @@
 """The processes of a deployment, one a command. `similis serve` runs them all."""
 
+import fcntl
 import os
+import resource
 import signal
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +47,23 @@ def _stop_with_supervisor() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+@contextmanager
+def _locked(mode: int, otherwise: str) -> Iterator[None]:
+    from django.conf import settings
+
+    with Path(settings.DATA_DIR, "serving.lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SimilisError(otherwise) from None
+        yield
+
+
+def sole_use() -> AbstractContextManager[None]:
+    """A block during which nothing serves from the data directory."""
+    return _locked(fcntl.LOCK_EX, "The server is running. Stop it first.")
+
+
 @app.command()
 def migrate() -> None:
     """Bring the database up to date. Run it before the other processes start."""
@@ -70,28 +91,38 @@ def web(
 ) -> None:
     """Serve the pages and the REST API."""
     from granian import Granian
-    from granian.constants import Interfaces
+    from granian.constants import HTTPModes, Interfaces
     from granian.log import LogLevels
 
     start_django()
     from django.conf import settings
 
+    from similis_server import disk
     from similis_server.studies.files import RENDITIONS
+    from similis_server.web import mirror
 
     # Nine requests in ten are for images. From a local folder they never reach Python.
     renditions = [] if settings.S3_BUCKET else [Path(settings.MEDIA_ROOT, RENDITIONS)]
     for folder in renditions:
         folder.mkdir(parents=True, exist_ok=True)
+    if settings.S3_BUCKET:
+        threading.Thread(target=mirror.keep_up, daemon=True).start()
+    # A browser keeps up to six connections open, and the usual limit is 1,024 in all.
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(most, 65_536)), most))
     # The processes that Granian starts do no linear algebra, and share one heap among threads.
     for name, value in _SMALL_FOOTPRINT.items():
         os.environ.setdefault(name, value)
-    Granian(
-        "similis_server.wsgi:application",
+    disk.drop_broken_uploads()
+    server = Granian(
+        "similis_server.web.gateway:prepare",
+        factory=True,
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
+        http=HTTPModes.http1,
         workers=processes,
-        blocking_threads=8,
         runtime_blocking_threads=4,
         websockets=False,
         backlog=4096,
@@ -101,7 +132,9 @@ def web(
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
-    ).serve()
+    )
+    with _locked(fcntl.LOCK_SH, "A restore is under way. Start the server when it has ended."):
+        server.serve()
 
 
 @app.command()
@@ -109,6 +142,8 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
     """Take short tasks, or computations: features, fits and selection."""
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     start_django()
+    from celery.signals import worker_ready
+
     from similis_server.jobs.heartbeats import keep_beating
     from similis_workers.app import app as celery
 
@@ -116,6 +151,8 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
         # Participants come first. Pyro's state is process-wide, so it is one fit a process.
         os.nice(10)
         keep_beating("compute")
+        # Celery would finish the job first, which can take minutes. Another worker can redo it.
+        worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, _stop_now), weak=False)
         pool = ["--pool=solo"]
     else:
         pool = ["--pool=threads", "--concurrency=4"]
@@ -124,6 +161,10 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     name = f"--hostname={queue}-{os.getpid()}@%h"
     celery.start(["--quiet", "worker", f"--queues={queue}", name, *pool, *alone])
+
+
+def _stop_now(*_: object) -> None:
+    sys.exit(0)
 
 
 @app.command()

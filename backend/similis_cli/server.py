@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from similis_cli.database import connect, start_django
-from similis_cli.processes import Host, Port
+from similis_cli.processes import Host, Port, sole_use
 from similis_cli.terminal import console, progress_bar
 
 app = typer.Typer()
@@ -25,6 +25,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the participant's pages, the dashboard, the REST API and the workers."""
+    console.print("Starting...")
     connect()
     from django.conf import settings
 
@@ -85,8 +86,10 @@ def backup(file: Annotated[Path, typer.Argument(help="The ZIP to write.")]) -> N
     from similis_server.backups.writing import write_backup
 
     with progress_bar("Backing up") as progress:
-        write_backup(file, progress)
-    typer.echo(f"Wrote {file}. It holds participants' IDs: keep it private.")
+        slugs = write_backup(file, progress)
+    typer.echo(
+        f"Wrote {file}, with {', '.join(slugs)}. It holds participants' IDs: keep it private."
+    )
 
 
 @app.command()
@@ -95,6 +98,6 @@ def restore(file: Annotated[Path, typer.Argument(help="What `similis backup` wro
     start_django()
     from similis_server.backups.restoring import restore_backup
 
-    with progress_bar("Restoring") as progress:
+    with sole_use(), progress_bar("Restoring") as progress:
         slugs = restore_backup(file, progress)
     typer.echo(f"Restored: {', '.join(slugs) or 'no studies'}.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from similis.forecast.cost import Cost, cost_of
 from similis.forecast.outlook import Needed, Point, judgments_needed
+from similis_server import disk
 from similis_server.jobs import heartbeats
 from similis_server.participation.counting import Counts, count, usable_share
 from similis_server.recruiting.wages import expected_minutes
@@ -51,7 +52,7 @@ def status_of(study: Study) -> Status:
         fit=fit,
         outlook=_outlook(study, fit) if fit else None,
         features=_features_in_words(study),
-        worker_faults=heartbeats.faults(),
+        worker_faults=disk.faults() + heartbeats.faults(),
     )
 
 

@@ -1,4 +1,4 @@
-"""The one settings module. It needs no configuration; docs/server.md lists the variables."""
+"""The one settings module. It needs no configuration; docs/deployment.md lists the variables."""
 
 from datetime import timedelta
 from typing import Any
@@ -102,19 +102,25 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
+else:
+    # By its defaults PostgreSQL reads all answers, on every core, for each batch of a round.
+    _PLANNER = "-c random_page_cost=1.1 -c max_parallel_workers_per_gather=0 -c jit=off"
+    _GIVEN = DATABASES["default"].get("OPTIONS", {})
+    DATABASES["default"]["OPTIONS"] = {"connect_timeout": 5, "options": _PLANNER} | _GIVEN
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = DATA_DIR / "files"
 S3_BUCKET = env.str("SIMILIS_S3_BUCKET", default="")
+_STORAGE: dict[str, Any] = {"BACKEND": "similis_server.disk.Storage"}
 if S3_BUCKET:
     # boto3 reads its own variables for credentials, region and endpoint.
-    _S3 = {"bucket_name": S3_BUCKET, "file_overwrite": False, "max_memory_size": 50_000_000}
-    STORAGES = global_settings.STORAGES | {
-        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _S3}
-    }
+    _S3 = {"bucket_name": S3_BUCKET, "file_overwrite": False, "max_memory_size": 5_000_000}
+    _STORAGE = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _S3}
+STORAGES = global_settings.STORAGES | {"default": _STORAGE}
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000_000
+CLIENT_TIMEOUT_SECONDS = max(1, environment.whole_number("SIMILIS_CLIENT_TIMEOUT", default=60))
 # Only `api.uploads.UploadView` takes files. They wait in the data directory, since /tmp is often
 # memory and a ZIP can then be moved into place.
 FILE_UPLOAD_HANDLERS: list[str] = []
@@ -123,13 +129,21 @@ UPLOAD_LIMIT_MB = environment.whole_number("SIMILIS_UPLOAD_LIMIT_MB", default=20
 IMPORT_ROOTS = environment.folders("SIMILIS_IMPORT_ROOTS")
 
 REDIS_URL = env.str("REDIS_URL", default="")
+# The cache counts each address's sessions. Without Redis, a web process counts for itself.
+CACHES: dict[str, dict[str, Any]] = {
+    "default": global_settings.CACHES["default"] | {"OPTIONS": {"MAX_ENTRIES": 20_000}}
+}
 if REDIS_URL:
-    CACHES = {
-        "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+    # A Redis that hangs must not hold up a start for long.
+    _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1}
+    CACHES["default"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "OPTIONS": _IMPATIENT,
     }
     # The database remembers unfinished work. Redis's own record of it is not needed, and kombu 5.7
     # crashes a worker in restoring that record after a lost connection.
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "socket_connect_timeout": 2}
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_TASK_IGNORE_RESULT = True
 # The sweep sends a lost message again, so no request waits for a broker that is down.

@@ -80,6 +80,22 @@ def test_a_restore_never_replaces_studies(pilot):
     assert "has studies" in pilot[0].run("restore", "pilot.zip", status=1).stderr
 
 
+def test_a_restore_waits_for_the_server_to_be_stopped(pilot, tmp_path):
+    empty = Deployment(tmp_path)
+    empty.run("run", "migrate")
+    with empty.service("web", "--processes", "1"):
+        assert (
+            "Stop it first" in empty.run("restore", pilot[0].folder / "pilot.zip", status=1).stderr
+        )
+
+
+def test_a_backup_of_the_wrong_deployment_does_not_replace_a_good_one(pilot, tmp_path):
+    good = (backup := pilot[0].folder / "pilot.zip").read_bytes()
+
+    assert "no study to back up" in Deployment(tmp_path).run("backup", backup, status=1).stderr
+    assert backup.read_bytes() == good
+
+
 def test_a_damaged_backup_is_refused(pilot, tmp_path):
     (tmp_path / "cut.zip").write_bytes((pilot[0].folder / "pilot.zip").read_bytes()[:50_000])
 

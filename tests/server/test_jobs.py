@@ -1,3 +1,4 @@
+import sys
 import time
 from datetime import timedelta
 
@@ -93,6 +94,15 @@ def test_a_failing_job_is_given_up_with_its_reason(job, error, tries, reason):
         lapse()
 
     assert log == ["try"] * tries + [reason]
+
+
+def test_a_worker_that_is_told_to_stop_hands_its_job_on_at_once(job):
+    with pytest.raises(SystemExit):
+        running.run(job.pk, lambda number: sys.exit(), print)
+    delivered()
+    running.resend_lapsed()
+
+    assert (delivered(), Job.objects.get().attempts) == ([[job.pk]], 0)
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(job):

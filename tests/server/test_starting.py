@@ -94,6 +94,17 @@ def test_open_sessions_hold_their_place_under_the_cap(make_study):
     assert start(study).data["code"] == "not_accepting"
 
 
+def test_a_stranger_who_only_opens_sessions_holds_one_place_under_the_cap(make_study):
+    make_study(max_sessions=4)
+
+    def starts(*addresses):
+        path, body = "/api/v1/studies/flowers/sessions/", {"consent": True}
+        return [APIClient().post(path, body, REMOTE_ADDR=each).status_code for each in addresses]
+
+    assert starts(*["127.0.1.1"] * 5) == [201] * 4 + [403]
+    assert starts(*(f"127.0.2.{n}" for n in range(4))) == [201] * 3 + [403]
+
+
 def test_simulated_participants_stay_out_of_a_real_study(study):
     assert start(study, simulated=True).status_code == 403
     assert not Session.objects.exists()
@@ -116,7 +127,7 @@ def test_one_address_may_start_only_so_many_sessions(study, settings):
 
 
 def test_starting_takes_a_bounded_number_of_queries(study, django_assert_max_num_queries):
-    with django_assert_max_num_queries(24):
+    with django_assert_max_num_queries(21):
         assert start(study).status_code == 201
 
 

@@ -70,4 +70,5 @@ def test_a_silent_worker_is_reported(study, researcher):
 
     Heartbeat.objects.filter(role="compute").update(seen_at=timezone.now() - timedelta(minutes=1))
 
-    assert researcher.get(STUDY).data["worker_faults"] == [heartbeats.ROLES["compute"]]
+    (fault,) = researcher.get(STUDY).data["worker_faults"]
+    assert fault.startswith(heartbeats.ROLES["compute"])

@@ -7,11 +7,13 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
+from django.http import UnreadablePostError
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from similis_server import disk
 from similis_server.refusals import Refusal, TooLarge
 
 logger = logging.getLogger(__name__)
@@ -27,11 +29,15 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, RequestDataTooBig):
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         error = TooLarge(f"The body is over the limit of {limit:,} bytes.", "too_large")
+    if disk.is_full(error):
+        error = TooLarge(disk.FULL, "disk_full")
+    if isinstance(error, UnreadablePostError):
+        error = Refusal("The upload broke off.", "incomplete")
     if isinstance(error, Refusal):
         return Response({"detail": str(error), "code": error.code}, status=error.status)
     if isinstance(error, OperationalError | InterfaceError):
         # The database is down or its disk is full. Pages keep the answer and send it again.
-        logger.error("The database failed: %s", str(error).strip().splitlines()[0])
+        logger.error("The database failed: %s", str(error).strip().partition("\n")[0])
         detail = "The server cannot save right now. Please try again in a moment."
         return Response({"detail": detail, "code": "unavailable"}, status=503)
     response = exception_handler(error, context)

@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import Any, NoReturn, cast
 
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import AuthenticationFailed, ErrorDetail, Throttled
@@ -11,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from similis_server import sql
 from similis_server.api.authentication import BAD_TOKEN, ParticipantAuthentication
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.throttling import SessionRateThrottle, client_address
@@ -20,6 +20,7 @@ from similis_server.participation.tokens import token_for
 from similis_server.recruiting import arriving
 from similis_server.recruiting.budget import terms_of
 from similis_server.recruiting.leaving import exit_of
+from similis_server.refusals import NotFound
 from similis_server.studies.models import Study
 
 
@@ -40,6 +41,9 @@ class ArrivalSerializer(serializers.Serializer[Any]):
         if not consent:
             raise serializers.ValidationError("A session starts only with consent.")
         return consent
+
+
+_ARRIVAL = ArrivalSerializer()
 
 
 class ArrivalWithLinkSerializer(ArrivalSerializer):
@@ -77,10 +81,11 @@ class ParticipantView(APIView):
     @cached_property
     def session(self) -> Session:
         """The session with its study. A withdrawal has deleted it if it is gone."""
-        try:
-            return Session.objects.select_related("study").get(key=str(self.request.auth))
-        except Session.DoesNotExist:
-            raise AuthenticationFailed(BAD_TOKEN) from None
+        session = sql.find(Session, "key", self.request.auth)
+        if session is None or (study := sql.find(Study, "id", session.study_id)) is None:
+            raise AuthenticationFailed(BAD_TOKEN)
+        session.study = study
+        return session
 
 
 class StartView(APIView):
@@ -102,10 +107,9 @@ class StartView(APIView):
     )
     def post(self, request: Request, slug: str) -> Response:
         """Start a session, or resume that of this browser or of this place at a recruiter."""
-        study = get_object_or_404(Study, slug=slug)
-        form = ArrivalSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
-        given, link = form.validated_data, cast(dict[str, Any], request.data)
+        if (study := sql.find(Study, "slug", slug)) is None:
+            raise NotFound(f"There is no study named {slug}.", "not_found")
+        given, link = _ARRIVAL.run_validation(request.data), cast(dict[str, Any], request.data)
         ticket = arriving.read_ticket(link)
         person = "" if ticket else arriving.link_id(terms_of(study), link)
         arrival = starting.Arrival(
@@ -113,7 +117,7 @@ class StartView(APIView):
             resume_key=given["browser"],
             consent_version=given["consent_version"],
             simulated=given["simulated"],
-            address=client_address(request) or "",
+            address=client_address(request),
         )
         if ticket:
             session = arriving.admit(study, arrival, ticket)

@@ -1,5 +1,6 @@
 """Limits on what one address may do."""
 
+from ipaddress import IPv6Address
 from typing import cast
 
 from django.conf import settings
@@ -9,10 +10,20 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle, SimpleRateThrottle
 from rest_framework.views import APIView
 
+from similis_server.participation.starting import address_digest
 
-def client_address(request: HttpRequest) -> str | None:
-    """The caller's address. `X-Forwarded-For` counts only as far as proxies are declared."""
-    return BaseThrottle().get_ident(cast(Request, request))
+
+def client_address(request: HttpRequest) -> str:
+    """The caller's address. `X-Forwarded-For` counts only as far as proxies are declared.
+
+    Of IPv6 it is the network, within which one machine may take any address that it likes.
+    """
+    given = BaseThrottle().get_ident(cast(Request, request)) or ""
+    try:
+        address = IPv6Address(given)
+    except ValueError:
+        return given
+    return str(address.ipv4_mapped or IPv6Address(int(address) >> 64 << 64))
 
 
 class SessionRateThrottle(SimpleRateThrottle):
@@ -29,4 +40,4 @@ class SessionRateThrottle(SimpleRateThrottle):
             return True
 
     def get_cache_key(self, request: Request, view: APIView) -> str:
-        return f"sessions-from-{self.get_ident(request)}"
+        return f"sessions-from-{address_digest(client_address(request))}"

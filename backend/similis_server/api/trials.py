@@ -9,8 +9,7 @@ from rest_framework.response import Response
 
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.sessions import ParticipantView
-from similis_server.participation.answering import record_answer
-from similis_server.participation.models import Answer
+from similis_server.participation.answering import Given, record_answer
 from similis_server.participation.presenting import unanswered_trials
 from similis_server.refusals import NotFound
 
@@ -81,6 +80,10 @@ class AnswerSerializer(serializers.Serializer[Any]):
     viewport = ViewportSerializer(required=False)
 
 
+# Building the fields takes longer than checking an answer, and checking keeps no state.
+_ANSWER = AnswerSerializer()
+
+
 class StoredSerializer(serializers.Serializer[Any]):
     position = serializers.IntegerField()
 
@@ -104,10 +107,9 @@ class AnswerView(ParticipantView):
     )
     def put(self, request: Request, position: int) -> Response:
         """Store an answer durably. The same again gives 200, a different one 409."""
-        form = AnswerSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
+        given = Given(**_ANSWER.run_validation(request.data))
         try:
-            created = record_answer(str(request.auth), position, Answer(**form.validated_data))
+            created = record_answer(str(request.auth), position, given)
         except NotFound:
             # If the whole session is gone, looking it up gives the 401 that the page acts on.
             last = self.session.total - 1

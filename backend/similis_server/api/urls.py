@@ -1,8 +1,7 @@
 from csp.constants import UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.urls import path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
-from rest_framework.negotiation import DefaultContentNegotiation
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from similis_server.api import (
     charts,
@@ -12,6 +11,7 @@ from similis_server.api import (
     researchers,
     results,
     rounds,
+    schema,
     session_review,
     sessions,
     stimuli,
@@ -21,10 +21,9 @@ from similis_server.api import (
 
 # Swagger UI styles itself inline; its scripts stay under the strict policy.
 docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
-schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
 urlpatterns = [
-    path("schema/", schema, name="schema"),
+    path("schema/", schema.SchemaView.as_view(), name="schema"),
     path("docs/", docs, name="api-docs"),
     path("studies/<slug:slug>/sessions/", sessions.StartView.as_view()),
     path("session/trials/", trials.TrialsView.as_view()),

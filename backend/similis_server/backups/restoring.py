@@ -2,9 +2,9 @@
 
 import json
 import zlib
+from json import JSONDecodeError
 from pathlib import Path
-from typing import IO
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from django.core.exceptions import SuspiciousFileOperation
 from django.core.files.base import File
@@ -13,11 +13,12 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Model
 
 from similis.errors import SimilisError
 from similis.progress import Progress
-from similis_server.backups import layout
+from similis.threads import in_threads
+from similis_server import sql
+from similis_server.backups import layout, pace
 from similis_server.jobs.models import Job
 from similis_server.recruiting.campaigns import pause_after_restore
 from similis_server.rounds.models import Round
@@ -28,6 +29,8 @@ Migrations = list[tuple[str, str]]
 
 def restore_backup(path: Path, progress: Progress) -> list[str]:
     """Restore everything and return the studies' slugs. After a failure it can be run again."""
+    if not path.is_file():
+        raise SimilisError(f"There is no file {path}.")
     if Study._meta.db_table in connection.introspection.table_names() and Study.objects.exists():
         raise SimilisError(
             "This deployment has studies, which a restore would replace. Restore into an empty "
@@ -36,9 +39,9 @@ def restore_backup(path: Path, progress: Progress) -> list[str]:
     try:
         with ZipFile(path) as archive:
             migrations = _migrations_of(archive)
-            _restore_files(archive, progress)
-            _restore_database(archive, migrations)
-    except (BadZipFile, zlib.error, KeyError, SuspiciousFileOperation) as error:
+            _restore_files(archive, pace.half(progress, 0))
+            _restore_database(archive, migrations, pace.half(progress, 1))
+    except (BadZipFile, zlib.error, KeyError, JSONDecodeError, SuspiciousFileOperation) as error:
         raise SimilisError(f"{path} is not a whole backup of Similis: {error}") from error
     call_command("migrate", verbosity=0, skip_checks=True)
     _restart_rounds()
@@ -57,42 +60,39 @@ def _migrations_of(archive: ZipFile) -> Migrations:
 
 def _restore_files(archive: ZipFile, progress: Progress) -> None:
     entries = [entry for entry in archive.infolist() if entry.filename.startswith(layout.FILES)]
-    for done, entry in enumerate(entries, 1):
+
+    def store(entry: ZipInfo) -> None:
         name = entry.filename.removeprefix(layout.FILES)
         # An earlier try may have left part of it.
         default_storage.delete(name)
         with archive.open(entry) as content:
             default_storage.save(name, File(content))
+
+    for done, _ in enumerate(in_threads(store, entries, pace.FILES_AT_ONCE), 1):
         progress(done, len(entries))
 
 
-def _restore_database(archive: ZipFile, migrations: Migrations) -> None:
+def _restore_database(archive: ZipFile, migrations: Migrations, progress: Progress) -> None:
     # A first start may have built a newer schema, with an administrator of its own.
     ours = {*connection.introspection.django_table_names(), "django_migrations"}
     with connection.schema_editor() as editor:
         for table in ours & set(connection.introspection.table_names()):
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
     tables = layout.tables(MigrationExecutor(connection).migrate(migrations).apps)
+    done, total = 0, sum(archive.getinfo(entry).file_size for entry in tables)
     # Foreign keys are checked at the commit, so the tables may come in any order.
     with transaction.atomic(), connection.cursor() as cursor:
         for entry, model in tables.items():
             with archive.open(entry) as lines:
-                _load(model, lines)
+                columns = json.loads(next(lines))
+                for line in lines:
+                    sql.insert(model, columns, json.loads(line))
+                    progress(done := done + len(line), total)
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)
         if connection.vendor == "postgresql":
             # Without statistics it would plan its first minutes of queries for empty tables.
             cursor.execute("ANALYZE")
-
-
-def _load(model: type[Model], lines: IO[bytes]) -> None:
-    columns = json.loads(next(lines))
-    for field in model._meta.fields:
-        # The model is a throwaway copy, and stored times must stay as they were.
-        vars(field).update(auto_now=False, auto_now_add=False)
-    for line in lines:
-        rows = (dict(zip(columns, row, strict=True)) for row in json.loads(line))
-        model._base_manager.bulk_create(model(**row) for row in rows)
 
 
 @transaction.atomic

@@ -45,4 +45,6 @@ def alive() -> set[str]:
 
 def faults() -> list[str]:
     """What is wrong with the workers, in words. Empty if all is well."""
-    return [ROLES[role] for role in sorted(set(ROLES) - alive())]
+    return [
+        f"{ROLES[role]} Answers are still being saved." for role in sorted(set(ROLES) - alive())
+    ]

@@ -5,7 +5,6 @@ transaction and returns a function that writes the result; that function runs in
 that deletes the job, so of two workers with the same job only the first to finish writes.
 """
 
-import errno
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from similis.errors import SimilisError
+from similis_server import disk
 from similis_server.jobs import broker
 from similis_server.jobs.models import Job
 
@@ -50,7 +50,7 @@ def run(job_id: int, work: Callable[..., Commit], give_up: Callable[..., None]) 
     """Do a job, unless it is done or another worker holds it.
 
     Both callables get the job's arguments; `give_up` gets the reason before them. A
-    `SimilisError` is final. Any other fault is tried again when the lease has lapsed.
+    `SimilisError` or a full disk is final. Any other fault is tried again when the lease lapses.
     """
     now = timezone.now()
     row = Job.objects.filter(pk=job_id)
@@ -64,17 +64,21 @@ def run(job_id: int, work: Callable[..., Commit], give_up: Callable[..., None]) 
             raise SimilisError("The worker stopped each time it tried. It may be out of memory.")
         with _renewing_lease(job):
             _finish(job, work(**job.arguments))
+    except SystemExit:
+        # The worker was told to stop, which is no fault of the job's. The next one may have it now.
+        row.update(leased_until=now, sent_at=now - LEASE, attempts=F("attempts") - 1)
+        raise
     except SimilisError as error:
         _finish(job, partial(give_up, str(error), **job.arguments))
     except Exception as error:
         logger.exception("%s failed, attempt %d of %d", job, job.attempts, MAX_ATTEMPTS)
-        if job.attempts == MAX_ATTEMPTS:
+        if job.attempts == MAX_ATTEMPTS or disk.is_full(error):
             _finish(job, partial(give_up, _in_words(error), **job.arguments))
 
 
 def _in_words(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space and try again."
+    if disk.is_full(error):
+        return disk.FULL
     if isinstance(error, MemoryError):
         return "The worker ran out of memory."
     return f"{type(error).__name__}: {error}"

@@ -41,20 +41,21 @@ def _rank_trials(
 ) -> tuple[list[Trial], list[Trial]]:
     """Pooled trials, random ones for the rest and probes, shuffled; and apart, catch trials."""
     trials = pool.draw(study, study.ordinary_trials) if pooled else []
-    trials += draw_random(study, study.ordinary_trials - len(trials), Origin.RANDOM, rng)
-    trials += draw_random(study, study.probe_trials, Origin.PROBE, rng)
-    catches = draw_random(study, study.catch_trials, Origin.CATCH, rng)
+    origins = [Origin.RANDOM] * (study.ordinary_trials - len(trials))
+    origins += [Origin.PROBE] * study.probe_trials + [Origin.CATCH] * study.catch_trials
+    trials += draw_random(study, origins, rng)
+    catches = [trials.pop() for _ in range(study.catch_trials)]
     for catch in catches:
         catch.references[rng.integers(study.references)] = catch.query
     return [trials[index] for index in rng.permutation(len(trials))], catches
 
 
-def draw_random(study: Study, count: int, origin: Origin, rng: np.random.Generator) -> list[Trial]:
-    """Unsaved trials of stimuli drawn evenly from those in play."""
+def draw_random(study: Study, origins: list[Origin], rng: np.random.Generator) -> list[Trial]:
+    """For each origin an unsaved trial, of stimuli drawn evenly from those in play."""
     in_play = study.in_play
-    drawn = random_trials(len(in_play), count, study.references, rng)
+    drawn = random_trials(len(in_play), len(origins), study.references, rng)
     shown = drawn.references[:, : study.references].tolist()
     return [
         Trial(origin=origin, query=in_play[query], references=[in_play[i] for i in references])
-        for query, references in zip(drawn.query.tolist(), shown, strict=True)
+        for origin, query, references in zip(origins, drawn.query.tolist(), shown, strict=True)
     ]

@@ -108,10 +108,6 @@ class TrialContent(models.Model):
     class Meta:
         abstract = True
 
-    def content(self) -> dict[str, object]:
-        """These fields, for a copy into or out of the pool."""
-        return {field.name: getattr(self, field.name) for field in TrialContent._meta.fields}
-
 
 class PooledTrial(TrialContent):
     """A trial on offer. A session that draws it deletes the row, so no other can draw it too."""

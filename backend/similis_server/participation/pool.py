@@ -1,7 +1,22 @@
 """The pool of trials that rounds fill and sessions draw from. Call these inside a transaction."""
 
-from similis_server.participation.models import Origin, PooledTrial, Session, Trial
+import json
+
+from django.db import connection
+
+from similis_server import sql
+from similis_server.participation.models import Origin, PooledTrial, Session, Trial, TrialContent
 from similis_server.studies.models import Study
+
+_CONTENT = [field.name for field in TrialContent._meta.fields]
+_IDLE = """
+    SELECT COUNT(*) FROM participation_session
+    WHERE study_id = %s AND state = 'open' AND address_digest = %s
+"""
+_ON_OFFER = """
+    SELECT id, query, CAST("references" AS text), origin, round_number, repeat
+    FROM participation_pooledtrial WHERE study_id = %s ORDER BY repeat DESC, id LIMIT %s
+"""
 
 
 def can_spare(study: Study, address_digest: str) -> bool:
@@ -10,16 +25,27 @@ def can_spare(study: Study, address_digest: str) -> bool:
     Its sessions that have no answer yet may hold as many trials as remain. So a lecture hall gets
     its share, and someone who only opens sessions cannot drain the pool.
     """
-    idle = study.sessions.filter(state=Session.State.OPEN, address_digest=address_digest).count()
-    return not idle or idle * study.ordinary_trials <= study.pool.count()
+    ((idle,),) = sql.select(_IDLE, study.pk, address_digest)
+    return not idle or study.pool.all()[idle * study.ordinary_trials - 1 :].exists()
 
 
 def draw(study: Study, count: int) -> list[Trial]:
     """Take up to `count` trials out of the pool, repeats first."""
-    on_offer = study.pool.select_for_update(skip_locked=True).order_by("-repeat", "pk")
-    drawn = list(on_offer[:count])
-    PooledTrial.objects.filter(pk__in=[trial.pk for trial in drawn]).delete()
-    return [Trial(**trial.content()) for trial in drawn]
+    unclaimed = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
+    drawn = sql.select(f"{_ON_OFFER} {unclaimed}", study.pk, count)
+    if drawn:
+        taken = f"DELETE FROM participation_pooledtrial WHERE id IN {sql.marks(len(drawn))}"
+        sql.update(taken, *(row[0] for row in drawn))
+    return [
+        Trial(
+            query=query,
+            references=json.loads(references),
+            origin=origin,
+            round_number=round_number,
+            repeat=repeat,
+        )
+        for _, query, references, origin, round_number, repeat in drawn
+    ]
 
 
 def drop_before(study: Study, round_number: int) -> None:
@@ -39,8 +65,8 @@ def take_back(session: Session) -> None:
     if session.state == Session.State.ABANDONED:
         trials = trials.exclude(round_number=None, repeat=False)
     returned = [
-        PooledTrial(study_id=session.study_id, returned_by=session, **trial.content())
-        for trial in trials.order_by("position")
+        PooledTrial(study_id=session.study_id, returned_by=session, **content)
+        for content in trials.order_by("position").values(*_CONTENT)
     ]
     for trial in returned:
         trial.repeat |= session.state == Session.State.FINISHED

@@ -7,15 +7,20 @@ from typing import TypedDict
 import numpy as np
 
 from similis_server.participation import plate_trials
+from similis_server.participation.addresses import image_addresses
 from similis_server.participation.composing import draw_random
 from similis_server.participation.models import Origin, Session, Trial
 from similis_server.plates.files import plate_url
 from similis_server.plates.models import DrawnPlate
 from similis_server.plates.switching import opening_plates
-from similis_server.studies.files import image_url
 from similis_server.studies.models import Study
 
 BATCH = 50
+_UNANSWERED = """
+    SELECT t.* FROM participation_trial t
+    WHERE session_id = %s AND NOT EXISTS (SELECT 1 FROM participation_answer WHERE trial_id = t.id)
+    ORDER BY position LIMIT %s
+"""
 
 
 class RankTrial(TypedDict):
@@ -35,7 +40,7 @@ class PlateTrial(TypedDict):
 
 def unanswered_trials(session: Session) -> list[RankTrial | PlateTrial]:
     """The session's next batch. It stops before a plate that depends on an answer yet to come."""
-    trials = list(session.trials.filter(answer=None).order_by("position")[:BATCH])
+    trials = list(Trial.objects.raw(_UNANSWERED, [session.pk, BATCH]))
     if adaptive := [trial for trial in trials if trial.origin == Origin.ADAPTIVE]:
         plate_trials.choose_plate(session, adaptive[0])
     ready = takewhile(lambda trial: trial.references or trial.plate_id, trials)
@@ -47,7 +52,7 @@ def practice_trial(study: Study) -> dict[str, object]:
     if study.kind == Study.Kind.PLATES:
         trial = Trial(references=[], plate=study.plates.get(use=DrawnPlate.Use.PRACTICE))
     else:
-        (trial,) = draw_random(study, 1, Origin.RANDOM, np.random.default_rng(study.seed))
+        (trial,) = draw_random(study, [Origin.RANDOM], np.random.default_rng(study.seed))
     trial.position = 0
     return {**_present(study, [trial])[0], "opening_plates": opening_plates(study)}
 
@@ -59,17 +64,16 @@ def sample_trials(study: Study, count: int) -> list[RankTrial | PlateTrial]:
     if study.kind == Study.Kind.PLATES:
         trials += plate_trials.deal(study, plate_trials.origin_in(study), count, rng)
     else:
-        trials += draw_random(study, count, Origin.RANDOM, rng)
+        trials += draw_random(study, [Origin.RANDOM] * count, rng)
     for position, trial in enumerate(trials):
         trial.position = position
     return _present(study, trials[:count])
 
 
 def _present(study: Study, trials: Sequence[Trial]) -> list[RankTrial | PlateTrial]:
-    shown = {i for trial in trials if trial.references for i in (trial.query, *trial.references)}
-    rows = study.stimuli.filter(index__in=shown).values_list("index", "key", "mirror_key")
-    keys = {index: (key, mirror_key) for index, key, mirror_key in rows}
-    plates = study.plates.in_bulk([trial.plate_id for trial in trials if trial.plate_id])
+    address = image_addresses(study)
+    plate_ids = [trial.plate_id for trial in trials if trial.plate_id]
+    plates = study.plates.in_bulk(plate_ids) if plate_ids else {}
 
     def present(trial: Trial) -> RankTrial | PlateTrial:
         if trial.plate_id:
@@ -83,10 +87,8 @@ def _present(study: Study, trials: Sequence[Trial]) -> list[RankTrial | PlateTri
         return RankTrial(
             position=trial.position,
             kind="rank",
-            query=image_url(study, keys[trial.query][0]),
-            references=[
-                image_url(study, keys[index][index == trial.query]) for index in trial.references
-            ],
+            query=address(trial.query, False),
+            references=[address(index, index == trial.query) for index in trial.references],
             choose=study.choose,
         )
 

@@ -2,17 +2,32 @@
 
 import hashlib
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Count
 from django.utils.crypto import salted_hmac
 
+from similis_server import sql
 from similis_server.participation import ending, pool
 from similis_server.participation.composing import compose
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.refusals import Conflict, Forbidden
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Consent, Study, random_key
+
+_TRIAL_FIELDS = [field.attname for field in Trial._meta.fields if not field.primary_key]
+_NEW_PARTICIPANT = """
+    INSERT INTO participation_participant (study_id, source, external_id) VALUES (%s, %s, %s)
+    ON CONFLICT DO NOTHING
+"""
+_PARTICIPANT = """
+    SELECT id FROM participation_participant
+    WHERE study_id = %s AND source = %s AND external_id = %s
+"""
+_CONSENT = "SELECT id FROM studies_consent WHERE study_id = %s AND version = %s"
 
 
 @dataclass(frozen=True)
@@ -35,12 +50,24 @@ def identify(participant: str, browser: str) -> tuple[str, str]:
     return "browser", _digest(browser) or random_key()
 
 
-def accepting(study: Study) -> bool:
-    """Whether a new session may start. Sessions under way hold their place under the cap."""
+def accepting(study: Study, address: str = "") -> bool:
+    """Whether a new session may start from the address with this digest.
+
+    Sessions under way hold their place under the cap. Those with no answer yet hold theirs against
+    their own address, and against others one place for them all: a lecture hall cannot overfill a
+    study, and someone who only opens sessions cannot fill it.
+    """
     if study.state != Study.State.OPEN:
         return False
-    placed = study.sessions.exclude(state=Session.State.ABANDONED)
-    return study.max_sessions is None or placed.count() < study.max_sessions
+    if study.max_sessions is None:
+        return True
+    finished = study.sessions.filter(state=Session.State.FINISHED).count()
+    under_way = study.sessions.filter(state=Session.State.OPEN).values_list("address_digest")
+    held = sum(
+        sessions if digest in ("", address) else 1
+        for digest, sessions in under_way.annotate(Count("pk"))
+    )
+    return finished + held < study.max_sessions
 
 
 def may_start(participant: Participant, study: Study) -> bool:
@@ -49,16 +76,14 @@ def may_start(participant: Participant, study: Study) -> bool:
     return not finished.filter(grade__lte=study.premium_grade).exists()
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def start_session(study: Study, arrival: Arrival) -> Session:
     """Resume the arrival's unfinished session, or start one and fix its trials."""
     if study.max_sessions is not None:
         study = lifecycle.locked(study.pk)
-    participant, _ = Participant.objects.select_for_update().get_or_create(
-        study=study, source=arrival.source, external_id=arrival.external_id
-    )
+    participant, is_new = _locked_participant(study, arrival)
     digest = _digest(arrival.resume_key)
-    unfinished = list(participant.sessions.exclude(state=Session.State.FINISHED))
+    unfinished = [] if is_new else list(participant.sessions.exclude(state=Session.State.FINISHED))
     for session in unfinished:
         if digest and session.resume_digest == digest:
             return session
@@ -66,37 +91,53 @@ def start_session(study: Study, arrival: Arrival) -> Session:
     # An ID alone may be guessed, so it never opens a session that another browser began.
     for session in unfinished:
         ending.end_unfinished(session.pk)
-    _check_entry(study, participant, arrival)
+    address = address_digest(arrival.address)
+    if not accepting(study, address):
+        raise Forbidden("This study is not taking new participants.", "not_accepting")
+    if not (is_new or may_start(participant, study)):
+        raise Forbidden("You have already taken part in this study.", "already_participated")
+    if arrival.consent_version not in ("", study.consent_version):
+        raise Conflict("The consent text has changed. Please read it again.", "consent_changed")
+    if arrival.simulated and not study.allow_simulated:
+        raise Forbidden("This study takes no simulated participants.", "simulated")
 
-    consent, _ = Consent.objects.get_or_create(
-        study=study, version=study.consent_version, defaults={"text": study.consent_text}
-    )
-    address = salted_hmac("similis.address", arrival.address).hexdigest()
     trials = compose(study, np.random.default_rng(), pooled=pool.can_spare(study, address))
     session = Session.objects.create(
         study=study,
         participant=participant,
-        consent=consent,
+        consent_id=_consent_id(study),
         resume_digest=digest,
         address_digest=address,
         simulated=arrival.simulated,
         total=len(trials),
     )
     for trial in trials:
-        trial.session = session
-    Trial.objects.bulk_create(trials)
+        trial.session_id = session.pk
+    sql.insert(Trial, _TRIAL_FIELDS, map(attrgetter(*_TRIAL_FIELDS), trials))
     return session
 
 
-def _check_entry(study: Study, participant: Participant, arrival: Arrival) -> None:
-    if not accepting(study):
-        raise Forbidden("This study is not taking new participants.", "not_accepting")
-    if not may_start(participant, study):
-        raise Forbidden("You have already taken part in this study.", "already_participated")
-    if arrival.consent_version not in ("", study.consent_version):
-        raise Conflict("The consent text has changed. Please read it again.", "consent_changed")
-    if arrival.simulated and not study.allow_simulated:
-        raise Forbidden("This study takes no simulated participants.", "simulated")
+def address_digest(address: str) -> str:
+    """What is kept of a network address: enough to know it again, and no way back to it."""
+    return salted_hmac("similis.address", address).hexdigest()
+
+
+def _locked_participant(study: Study, arrival: Arrival) -> tuple[Participant, bool]:
+    """The person's row, which no one else can use until we commit, and whether it is new."""
+    person = (study.pk, arrival.source, arrival.external_id)
+    known: dict[str, Any] = {"source": arrival.source, "external_id": arrival.external_id}
+    if sql.update(_NEW_PARTICIPANT, *person):
+        ((number,),) = sql.select(_PARTICIPANT, *person)
+        return Participant(pk=number, study=study, **known), True
+    # A withdrawal may have deleted the row since.
+    return Participant.objects.select_for_update().get_or_create(study=study, **known)
+
+
+def _consent_id(study: Study) -> int:
+    if found := sql.select(_CONSENT, study.pk, study.consent_version):
+        return int(found[0][0])
+    text = {"text": study.consent_text}
+    return Consent.objects.get_or_create(text, study=study, version=study.consent_version)[0].pk
 
 
 def _digest(secret: str) -> str:

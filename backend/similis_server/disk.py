@@ -1,0 +1,57 @@
+"""The data directory's disk: how much room is left, and files that are whole or absent."""
+
+import errno
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.base import File
+from django.core.files.storage import FileSystemStorage
+
+FULL = "The disk is full. Free some space and try again."
+RESERVE = 200_000_000
+"""Bytes that uploads and copies leave free: room for half a million answers."""
+
+
+def room() -> int:
+    """Free bytes beyond the reserve."""
+    return shutil.disk_usage(settings.DATA_DIR).free - RESERVE
+
+
+def faults() -> list[str]:
+    """A warning, in words. It is not stored, since a full disk could not store it."""
+    if (spare := room()) > 0:
+        return []
+    left = f"{(spare + RESERVE) // 10**6} MB"
+    return [f"The disk has {left} left. When it is full, answers wait and rounds fail."]
+
+
+def is_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def drop_broken_uploads() -> None:
+    """Delete what a killed web process was receiving."""
+    for path in Path(settings.FILE_UPLOAD_TEMP_DIR).glob("tmp*.upload*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - 86_400:
+                path.unlink()
+
+
+class Storage(FileSystemStorage):
+    """Files in the data directory. One that a row names must outlast a power cut, as rows do."""
+
+    def _save(self, name: str, content: File[bytes]) -> str:
+        try:
+            name = str(super()._save(name, content))  # type: ignore[misc]
+            with self.open(name) as stored:
+                os.fsync(stored.fileno())
+        except OSError as error:
+            if is_full(error):
+                # Half a file would keep the disk full.
+                self.delete(name)
+            raise
+        return name
