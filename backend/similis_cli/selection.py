@@ -70,7 +70,9 @@ def simulate(
     sensitivity_spread: Annotated[
         float, typer.Option(help="The sd of sessions' log sensitivities.")
     ] = 0.25,
-    fit_dimensions: Annotated[int | None, typer.Option(help="Default: the truth's.")] = None,
+    fit_dimensions: Annotated[
+        int | None, typer.Option(help="Default: the truth's. 0 lets each fit choose.")
+    ] = None,
     members: int = 3,
     staleness: Annotated[int, typer.Option(help="Age in rounds of the model that chooses.")] = 0,
     references: References = 8,

@@ -25,22 +25,36 @@ _TELLING_SCALE = 0.085
 
 def choose_dimensions(
     judgments: Judgments, basis: NDArray[np.float32] | None, guess: int | None, seed: int
-) -> int:
-    """Walk the ladder from `guess`, up and then down, while a held-out fifth clearly favours it."""
+) -> tuple[int, ...]:
+    """The dimensionalities for the members to take in turn, largest first. Usually there is one.
+
+    Features fill as many dimensions as they are given, and each lengthens the small distances.
+    Until judgments can tell how many are real, members differ, and their intervals span the doubt.
+    """
     blocks, _, judged = make_blocks(judgments, np.random.default_rng(seed))
     if basis is not None and feature_scale(basis[judged], blocks) is None:
         basis = None
-    held = assign_folds(judgments) < FOLDS // 5
-    enough = min(held.sum(), (~held).sum()) >= _FEWEST_HELD_OUT
     telling = detectable_scale(blocks, int(judged.sum())) < _TELLING_SCALE
+    evident = _FIRST_GUESS if basis is None else _evident_components(basis)
     if not (guess and telling):
-        guess = _first_guess(basis)
+        guess = evident or max(min(len(judged) // 8, _HIGHEST_FIRST_GUESS), 2)
+    best = _walk_ladder(judgments, basis, guess, telling, seed)
+    if telling or evident:
+        return (best,)
+    return tuple(dict.fromkeys((best, max(best // 2, 2), max(best // 4, 2))))
+
+
+def _walk_ladder(
+    judgments: Judgments, basis: NDArray[np.float32] | None, guess: int, telling: bool, seed: int
+) -> int:
+    """Go up from `guess` and then down, while a held-out fifth clearly favours it."""
+    held = assign_folds(judgments) < FOLDS // 5
     ladder = [rung for rung in LADDER if rung < len(judgments.stimuli)]
     rung = int(np.abs(np.array(ladder) - guess).argmin())
-    if not enough:
+    if min(held.sum(), (~held).sum()) < _FEWEST_HELD_OUT:
         return ladder[rung]
     training, heldout = judgments.subset(~held), judgments.subset(held)
-    share = heldout.weight / heldout.weight.sum()
+    share, judged = heldout.weight / heldout.weight.sum(), judgments.judged()
 
     @cache
     def trial(rung: int) -> Fit:
@@ -72,14 +86,11 @@ def choose_dimensions(
     return ladder[rung]
 
 
-def _first_guess(basis: NDArray[np.float32] | None) -> int:
-    """Features fill dimensions without any judgments, so there is room for their components up to
-    a sharp drop in variance, if there is one."""
-    if basis is None:
-        return _FIRST_GUESS
-    variance = np.append((basis**2).sum(axis=0), 0)
-    drops = np.flatnonzero(variance[1:-1] > 3 * variance[2:]) + 2
-    return max(min(*drops[:1], len(variance), len(basis) // 8, _HIGHEST_FIRST_GUESS), 2)
+def _evident_components(basis: NDArray[np.float32]) -> int | None:
+    """How many components come before a sharp drop in variance, if one comes soon enough."""
+    variance = np.append((basis**2).sum(axis=0), [0, 0])
+    drops = np.flatnonzero(variance[1:-1] >= 3 * variance[2:]) + 2
+    return int(drops[0]) if drops[0] <= min(len(basis) // 8, _HIGHEST_FIRST_GUESS) else None
 
 
 def _used_dimensions(fitted: Posterior, judged: NDArray[np.bool_]) -> int:

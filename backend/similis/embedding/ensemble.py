@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import TypedDict
 
 import numpy as np
@@ -21,11 +22,13 @@ from similis.progress import Progress, silent
 MAX_MEMBERS = FOLDS
 MAX_DIMENSIONS = 128
 _GROWTH_TO_CHOOSE_AGAIN = 1.5
+_FLAT_SD = 1e-6
 
 
 class MemberPlan(TypedDict):
-    """The fold that a member holds out, and the previous member that it resumes, if any."""
+    """A member's dimensionality, the fold that it holds out, and the member that it resumes."""
 
+    dimensions: int
     fold: int
     resumes: int | None
 
@@ -34,7 +37,6 @@ class Plan(TypedDict):
     """All that the members must agree on, as plain JSON."""
 
     seed: int
-    dimensions: int
     dimensions_chosen_at: int
     members: list[MemberPlan]
 
@@ -79,7 +81,7 @@ def plan_ensemble(
     """Decide the dimensionality, who resumes, and what each member holds out.
 
     Dimensionality, if not given, is chosen by trial fits: at first, and when the judgments have
-    grown by half since the last choice. If it changes, or the features do, every member restarts.
+    grown by half since the last choice. A member restarts if its own changes, or the features do.
     """
     for name, value, low, high in (
         ("members", members, 1, MAX_MEMBERS),
@@ -91,30 +93,33 @@ def plan_ensemble(
     usable = _usable(judgments)
     if previous is not None and not _can_follow(previous, judgments, features):
         previous = None
-    chosen_at = 0
-    if dimensions is None and previous is not None and not _outgrown(previous, judgments):
-        dimensions = previous.dimensions
+    sizes: Sequence[int]
+    if dimensions is not None:
+        sizes, chosen_at = [int(dimensions)], 0
+    elif previous is not None and not _outgrown(previous, judgments):
+        sizes = [len(record.prior_scale) for record in previous.records] or [previous.dimensions]
         chosen_at = previous.dimensions_chosen_at or previous.cutoff
-    elif dimensions is None:
+    else:
         with reproducible():
             basis = feature_basis(features, judgments.stimuli)
             guess = previous.dimensions if previous else None
-            dimensions, chosen_at = choose_dimensions(usable, basis, guess, seed), len(judgments)
+            sizes, chosen_at = choose_dimensions(usable, basis, guess, seed), len(judgments)
 
-    resumed = (
-        _best_members(previous, members) if previous and previous.dimensions == dimensions else []
-    )
-    plans = [MemberPlan(fold=fold, resumes=index) for index, fold in resumed]
+    vacant, plans = list(islice(cycle(sizes), members)), []
+    for index, record in _best_members(previous, members) if previous else []:
+        if (size := len(record.prior_scale)) in vacant:
+            vacant.remove(size)
+            plans.append(MemberPlan(dimensions=size, fold=record.fold, resumes=index))
     # When trials are few or repeated, a fold can hold much of the data: such folds come last.
     crowded = np.bincount(assign_folds(usable), minlength=FOLDS) > len(usable) / 8
     shuffled = np.random.default_rng(seed).permutation(FOLDS).tolist()
-    free = sorted(
-        (f for f in shuffled if f not in dict(resumed).values()), key=lambda f: crowded[f]
-    )
-    plans += [MemberPlan(fold=fold, resumes=None) for fold in free[: members - len(plans)]]
-    return Plan(
-        seed=int(seed), dimensions=int(dimensions), dimensions_chosen_at=chosen_at, members=plans
-    )
+    taken = {plan["fold"] for plan in plans}
+    free = sorted((fold for fold in shuffled if fold not in taken), key=lambda fold: crowded[fold])
+    for size, fold in zip(vacant, free, strict=False):
+        plans.append(MemberPlan(dimensions=size, fold=fold, resumes=None))
+    # Selection works in the first member's coordinates, so that one must have them all.
+    plans.sort(key=lambda plan: -plan["dimensions"])
+    return Plan(seed=int(seed), dimensions_chosen_at=chosen_at, members=plans)
 
 
 def fit_member(
@@ -134,7 +139,7 @@ def fit_member(
             start = warm_start(previous, member["resumes"], judgments.stimuli, basis)
         rng = np.random.default_rng([plan["seed"], index])
         fitted, losses, resumed, steps, widening = fit_posterior(
-            usable.subset(~held), usable.subset(held), plan["dimensions"], basis, start, rng
+            usable.subset(~held), usable.subset(held), member["dimensions"], basis, start, rng
         )
     record = MemberRecord(
         fold=member["fold"],
@@ -162,11 +167,13 @@ def fit_member(
 
 
 def combine(members: Sequence[Model]) -> Model:
-    """Join the members of one plan, in its order."""
+    """Join the members of one plan, in its order. Dimensions that one lacks are left flat."""
+    lacking = [((0, 0), (0, 0), (0, members[0].dimensions - each.dimensions)) for each in members]
+    padded = list(zip(members, lacking, strict=True))
     return replace(
         members[0],
-        mean=np.concatenate([member.mean for member in members]),
-        sd=np.concatenate([member.sd for member in members]),
+        mean=np.concatenate([np.pad(each.mean, pad) for each, pad in padded]),
+        sd=np.concatenate([np.pad(each.sd, pad, constant_values=_FLAT_SD) for each, pad in padded]),
         records=tuple(record for member in members for record in member.records),
     )
 
@@ -189,8 +196,8 @@ def _outgrown(previous: Model, judgments: Judgments) -> bool:
     return len(judgments) >= _GROWTH_TO_CHOOSE_AGAIN * since
 
 
-def _best_members(previous: Model, members: int) -> list[tuple[int, int]]:
-    """The index and fold of all but the worst member. A lone member resumes."""
+def _best_members(previous: Model, members: int) -> list[tuple[int, MemberRecord]]:
+    """The index and record of all but the worst member. A lone member resumes."""
     losses = [math.inf if loss is None else loss for loss in previous.heldout_loss]
     best = sorted(range(len(losses)), key=losses.__getitem__)[: max(members - 1, 1)]
-    return [(index, previous.records[index].fold) for index in sorted(best)]
+    return [(index, previous.records[index]) for index in sorted(best)]

@@ -29,7 +29,7 @@ class MemberRecord:
     steps
         Optimiser steps until it converged.
     prior_scale
-        Learned sd of a coordinate about its prior mean, for each dimension.
+        Learned sd of a coordinate about its prior mean, for each dimension that it has.
     feature_gain
         Learned size of the features' free loadings, relative to `prior_scale`; 0 if there
         were no features, or they predicted nothing and were set aside.
@@ -124,22 +124,13 @@ class Model:
 
     @property
     def dimensions(self) -> int:
-        """The dimensionality of every member."""
+        """The dimensionality of the largest member. A smaller one is flat in the rest."""
         return int(self.mean.shape[2])
 
     @property
     def heldout_loss(self) -> list[float | None]:
         """Each member's predictive nats a trial on the judgments that it held out."""
         return [record.heldout_loss for record in self.records]
-
-    @property
-    def prior_sd(self) -> NDArray[np.float32]:
-        """Each member's prior sd of a coordinate, as a root mean square over dimensions."""
-        if self.records:
-            variance = np.square([record.prior_scale for record in self.records]).mean(axis=1)
-        else:
-            variance = (self.mean.var(axis=1) + (self.sd**2).mean(axis=1)).mean(axis=1)
-        return np.asarray(np.sqrt(variance), dtype=np.float32)
 
     @property
     def sensitivity_spread(self) -> float:

@@ -18,6 +18,7 @@ from similis.embedding.likelihood import log_likelihood
 from similis.embedding.noise import Noise
 from similis.embedding.posterior import TYPICAL_SPREAD, Posterior
 from similis.embedding.prior import regress
+from similis.embedding.reaction import BOUND_SHARE, overcounted
 
 Floats = NDArray[np.float32]
 
@@ -104,7 +105,9 @@ class Program:
             centres = pyro.sample("centre", Gaussian(_ZERO, _ZERO))
             standard = position / log_scale.exp()
             factor = factor + fused(log_cluster_ratio, standard, centres, p["clustering_logit"])
-        likelihood = fused(partial(_log_likelihood, batch), position, sensitivity)
+        likelihood = fused(
+            partial(self._log_likelihood, batch), position, p["position_log_sd"], sensitivity
+        )
         pyro.factor("judgments", factor.add(likelihood, alpha=batches))
 
     def guide(self, batch: Blocks, batches: int) -> None:
@@ -147,6 +150,16 @@ class Program:
         """The fitted factor on distance for each session number, from 0 for unknown."""
         return _sensitivities(self.arrays.get("sensitivity", np.zeros(self._sessions, np.float32)))
 
+    def _log_likelihood(
+        self, batch: Blocks, position: Floats, log_sd: Floats, logs: Floats
+    ) -> tuple[float, Floats, Floats, Floats]:
+        total, forces, slopes = log_likelihood(position, _sensitivities(logs), batch)
+        reaction = np.zeros_like(log_sd)
+        if self._basis is None:
+            deviation = position - self.arrays["position"]
+            reaction = -overcounted(position, np.exp(log_sd)) * deviation * forces
+        return total + BOUND_SHARE * float(reaction.sum()), forces, reaction, _centred(slopes[1:])
+
     def _residual_log_scale(self, featureless: Tensor | None) -> Tensor:
         """A stimulus without features also gets the variance that they would have explained."""
         p = self.parameters
@@ -169,11 +182,6 @@ def _featureless(basis: Floats) -> Tensor | None:
     """(n, 1), true for stimuli that have no features; None if all have them."""
     mask = ~basis.any(axis=1, keepdims=True)
     return torch.from_numpy(mask) if mask.any() else None
-
-
-def _log_likelihood(batch: Blocks, position: Floats, logs: Floats) -> tuple[float, Floats, Floats]:
-    total, forces, slopes = log_likelihood(position, _sensitivities(logs), batch)
-    return total, forces, _centred(slopes[1:])
 
 
 def _sensitivities(logs: Floats) -> Floats:

@@ -52,8 +52,9 @@ def warm_start(
     """An earlier member, with added stimuli where their features put them, or at the origin."""
     record, rows = previous.records[member], index_in(stimuli, previous.stimuli)
     known, scale = rows >= 0, np.array(record.prior_scale, dtype=np.float32)
-    mean = np.where(known[:, None], previous.mean[member, rows], np.float32(0))
-    sd = np.where(known[:, None], previous.sd[member, rows] / record.widening, scale)
+    own = member, rows, slice(len(scale))
+    mean = np.where(known[:, None], previous.mean[own], np.float32(0))
+    sd = np.where(known[:, None], previous.sd[own] / record.widening, scale)
     start = Posterior(
         mean,
         sd,

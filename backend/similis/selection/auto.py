@@ -63,7 +63,7 @@ def exploring_share(model: Model, history: Trials, weight: Floats) -> float:
     shown = np.column_stack([history.query, history.references])
     seen = np.bincount(shown[shown >= 0], np.repeat(weight, (shown >= 0).sum(axis=1)))
     judgments_each = (seen @ seen / seen.sum() - 1) / 9
-    mature = 2 * max(1, model.dimensions - 1)
+    mature = max(2, model.dimensions - 1)
     return float(np.clip(2 * (1 - judgments_each / mature), _LEAST_EXPLORING, 1))
 
 

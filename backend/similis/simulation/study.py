@@ -28,7 +28,7 @@ class Conditions:
     clickers
         The share of sessions that answer at random. Catch trials never find them out.
     dimensions
-        Fitted dimensions; by default the truth's.
+        Fitted dimensions; by default the truth's. With 0 the fits choose them, as a study's do.
     staleness
         How many rounds old the model that chooses trials is.
     starter_stimuli, starter_judgments
@@ -64,13 +64,13 @@ def run_study(
     The first round is random, and rounds on a starter set are not yielded. For one seed, every
     strategy meets the same observers.
     """
+    dimensions = truth.shape[1] if conditions.dimensions is None else conditions.dimensions
 
     def fit(judgments: Judgments, previous: Model | None, seed: int) -> Model:
-        dimensions = conditions.dimensions or truth.shape[1]
         return fit_ensemble(
             judgments,
             members=conditions.members,
-            dimensions=dimensions,
+            dimensions=dimensions or None,
             previous=previous,
             seed=seed,
         )

@@ -95,7 +95,9 @@ def _pack(release: Release, settings: dict[str, Any], folder: Path) -> None:
     model.save(folder / "model.npz")
     write(folder / "embedding.csv", coordinates_csv(model))
 
-    options = f"--dimensions {model.dimensions} --members {model.members} --seed {model.seed}"
+    options = f"--members {model.members} --seed {model.seed}"
+    if not model.dimensions_chosen_at:
+        options += f" --dimensions {model.dimensions}"
     prior = " --features features.npz" if model.features else ""
     manifest = manifest_of(
         release,

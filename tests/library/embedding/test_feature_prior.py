@@ -25,6 +25,23 @@ def test_features_do_the_work_of_five_times_the_judgments():
     assert (helped.features, unhelped.features) == ("a test network", None)
 
 
+def test_members_span_the_dimensionalities_that_few_judgments_leave_open():
+    nuisance = truth(120, 30, seed=3) * np.linspace(0.7, 0.2, 30)
+    features = Features(names(120), np.hstack([POINTS, nuisance]), "a distractible network")
+    young = similis.fit(simulate(POINTS, 240), features=features)
+    resumed = similis.fit(simulate(POINTS, 260), features=features, previous=young, seed=1)
+    old = similis.fit(simulate(POINTS, 2400), members=2, features=features)
+
+    def sizes(model):
+        return [len(record.prior_scale) for record in model.records]
+
+    assert (sizes(young), sizes(resumed), sizes(old)) == ([16, 8, 4], [16, 8, 4], [3, 3])
+    assert sum(record.resumed for record in resumed.records) == 2
+    assert not young.mean[2, :, 4:].any()
+    assert agreement(young, POINTS) > 0.8
+    assert len(similis.select(young, 50, "paper")) == len(similis.select(young, 50)) == 50
+
+
 @pytest.mark.parametrize("count", [100, 1000])
 def test_shuffled_features_are_set_aside(count):
     shuffled = Features(names(120), np.random.default_rng(0).permutation(VALUES), "shuffled")
@@ -77,5 +94,5 @@ def test_features_that_do_not_vary_are_like_none():
 
 
 def test_features_of_other_stimuli_are_refused():
-    with pytest.raises(SimilisError, match="names like 'a', and the judgments like 'image 000'"):
+    with pytest.raises(SimilisError, match="names like 'a', and the stimuli like 'image 000'"):
         similis.fit(TEST, features=Features("ab", [[1], [2]], "other"))

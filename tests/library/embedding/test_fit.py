@@ -37,7 +37,7 @@ def test_the_truth_is_recovered_at_its_own_scale(model):
     assert agreement(model, POINTS) > 0.97
     for mean in model.mean:
         assert pdist(mean).mean() == pytest.approx(pdist(POINTS).mean(), rel=0.1)
-    assert model.prior_sd == pytest.approx([0.2] * 3, rel=0.35)
+    assert model.records[0].prior_scale == pytest.approx([0.2] * 2, rel=0.35)
     assert (model.cutoff, model.features, len(model.trials)) == (1500, None, 1500)
 
 
@@ -104,7 +104,7 @@ def test_added_stimuli_are_fitted_and_unjudged_ones_get_the_prior(model):
 def test_dimensionality_is_chosen_by_held_out_loss(dimensions):
     judgments = simulate(truth(50, dimensions, scale=0.17), 5000)
 
-    assert dimensions <= plan_ensemble(judgments)["dimensions"] <= dimensions + 2
+    assert dimensions <= plan_ensemble(judgments)["members"][0]["dimensions"] <= dimensions + 2
 
 
 def test_dimensionality_is_chosen_again_once_the_study_has_grown_by_half():
@@ -114,8 +114,14 @@ def test_dimensionality_is_chosen_again_once_the_study_has_grown_by_half():
     soon = plan_ensemble(judgments.subset(slice(140)), previous=early)
     late = plan_ensemble(judgments, previous=early)
 
-    assert (soon["dimensions"], soon["dimensions_chosen_at"]) == (early.dimensions, 100)
-    assert (late["dimensions"] >= 6 > early.dimensions, late["dimensions_chosen_at"]) == (
+    assert (soon["members"][0]["dimensions"], soon["dimensions_chosen_at"]) == (
+        early.dimensions,
+        100,
+    )
+    assert (
+        late["members"][0]["dimensions"] >= 6 > early.dimensions,
+        late["dimensions_chosen_at"],
+    ) == (
         True,
         5000,
     )
@@ -166,18 +172,31 @@ def test_sloppy_sessions_count_less():
     assert untold.sensitivity_spread == 0
 
 
-@pytest.mark.parametrize(("count", "dimensions", "scale"), [(100, 3, 0.15), (50, 2, 0.5)])
-def test_ninety_percent_intervals_cover_true_distances(count, dimensions, scale):
+@pytest.mark.parametrize(
+    ("count", "dimensions", "scale", "judgments"),
+    [(100, 3, 0.15, 3000), (50, 2, 0.5, 3000), (150, 8, 0.15, 1200)],
+)
+def test_ninety_percent_intervals_cover_true_distances(count, dimensions, scale, judgments):
     covered = []
     for seed in range(3):
         points = truth(count, dimensions, seed, scale)
-        model = similis.fit(simulate(points, 3000, seed), dimensions, members=1)
+        model = similis.fit(simulate(points, judgments, seed), dimensions, members=1)
         summary = summarise_pairs(model, *np.triu_indices(count, 1))
         covered.append(
             (summary.distance_low < pdist(points)) & (pdist(points) < summary.distance_high)
         )
 
     assert 0.85 < np.mean(covered) < 0.95
+
+
+def test_a_young_embedding_keeps_its_size_however_often_it_resumes():
+    points, model = truth(150, 6, scale=0.17), None
+    judgments = simulate(points, 450)
+    for seed in range(6):
+        model = similis.fit(judgments, 6, members=1, previous=model, seed=seed)
+
+    fitted = summarise_pairs(model, *np.triu_indices(150, 1)).distance
+    assert fitted.mean() == pytest.approx(pdist(points).mean(), rel=0.2)
 
 
 @settings(max_examples=8)
