@@ -48,14 +48,17 @@ def fit(
     if images and features:
         raise SimilisError("Give either --images or --features, not both.")
     check_output(output, judgments, features, catalog)
-    from similis.embedding import api
-    from similis.features.reading import read_features
-    from similis.judgments.reading import read_judgment_arrays
+    with progress_bar("Reading"):
+        from similis.embedding import api
+        from similis.features.reading import read_features
+        from similis.judgments.reading import read_judgment_arrays
 
-    arrays = read_judgment_arrays(judgments, catalog)
+        arrays = read_judgment_arrays(judgments, catalog)
+        table = read_features(features) if features else None
     if ignored := len(arrays) - len(arrays.usable()):
         console.print(f"Leaving out {ignored:,} catch trials and judgments of weight 0.")
-    table = read_features(features) if features else extract_folder(images) if images else None
+    if images:
+        table = extract_folder(images)
     if table is not None and (lacking := (table.rows_of(arrays.stimuli) < 0).nonzero()[0]).size:
         name = arrays.stimuli[lacking[0]]
         console.print(f"{lacking.size:,} stimuli have no features, such as {name}.")
@@ -81,11 +84,12 @@ def score(
     seed: Seed = 0,
 ) -> None:
     """Measure how well a model predicts judgments."""
-    from similis.embedding.model import load
-    from similis.embedding.scoring import score_model
-    from similis.judgments.reading import read_judgment_arrays
+    with progress_bar("Scoring"):
+        from similis.embedding.model import load
+        from similis.embedding.scoring import score_model
+        from similis.judgments.reading import read_judgment_arrays
 
-    result = score_model(load(model), read_judgment_arrays(judgments, catalog), seed)
+        result = score_model(load(model), read_judgment_arrays(judgments, catalog), seed)
     if as_json:
         print(json.dumps(result))
     else:
@@ -141,10 +145,10 @@ def neighbours(
 
 def extract_folder(images: Path, model: str | None = None) -> "Features":
     """Features of a folder or ZIP, with a progress bar and the names of skipped files."""
-    from similis.features.extraction import folder_features
-    from similis.features.table import DEFAULT_MODEL
-
     with progress_bar("Computing features") as progress:
+        from similis.features.extraction import folder_features
+        from similis.features.table import DEFAULT_MODEL
+
         table, skipped = folder_features(images, model or DEFAULT_MODEL, progress)
     for file in skipped:
         console.print(f"Skipped {file.name}: {file.reason}")

@@ -9,6 +9,7 @@ import typer
 from similis.errors import SimilisError
 from similis.forecast.cost import HOURLY_PAY, SESSION_MINUTES, cost_of
 from similis.selection.sizes import STRATEGIES, Strategy, usual_choose
+from similis_cli.embedding import check_output
 from similis_cli.terminal import console, progress_bar
 
 app = typer.Typer()
@@ -28,11 +29,12 @@ def select(
     seed: int = 0,
 ) -> None:
     """Choose the next trials for a fitted model."""
-    from similis.embedding.model import Model
-    from similis.judgments.cells import escape_cell
-    from similis.selection import api
-
+    check_output(output, model)
     with progress_bar("Choosing trials") as progress:
+        from similis.embedding.model import Model
+        from similis.judgments.cells import escape_cell
+        from similis.selection import api
+
         trials = api.select(
             Model.load(model),
             count,
@@ -141,10 +143,11 @@ def plan(
 
     now = None
     if model is not None and images is None:
-        from similis.embedding.model import Model
-        from similis.forecast.estimate import make_forecast
+        with progress_bar("Forecasting"):
+            from similis.embedding.model import Model
+            from similis.forecast.estimate import make_forecast
 
-        forecast = make_forecast(Model.load(model), strategy=strategy)
+            forecast = make_forecast(Model.load(model), strategy=strategy)
         now, needed = forecast["now"], judgments_needed(forecast, target)
     elif images is not None and model is None:
         from similis.forecast.rough import rough_judgments

@@ -24,6 +24,7 @@ _TOLERANCE = 1e-3
 _WARM_UP_STEPS = 4
 _MOST_STEPS = 3200
 _BLOCKS_A_BATCH, _MOST_BATCHES = 96, 4
+_WILDEST_LOG_SCALE = 20
 _LOG_SD_PACE = 0.1
 _FIXED_PACES = {
     "log_scale": 0.05,
@@ -53,10 +54,11 @@ def train(program: Program, blocks: Blocks, heldout_loss: Callable[[], float] | 
 
     def step(rate: float) -> float:
         loss = elbo.differentiable_loss(program.model, program.guide, next(batches), count)
-        if not math.isfinite(value := float(loss.detach())):
-            raise SimilisError("The fit diverged. Check the weights for extreme values.")
         loss.backward()
         adam.step(rate, fixed | _paces(program.arrays))
+        value, log_scale = float(loss.detach()), np.abs(program.arrays["log_scale"]).max()
+        if not (math.isfinite(value) and log_scale < _WILDEST_LOG_SCALE):
+            raise SimilisError("The fit diverged. Check the weights for extreme values.")
         return value / total_weight
 
     steps, last_loss, last_heldout = 0, math.inf, math.inf

@@ -24,6 +24,7 @@ from similis.forecast.estimate import make_forecast
 from similis.judgments.arrays import Judgments
 from similis.selection.plan import Plan, plan_selection, select_part
 from similis.selection.sizes import Strategy
+from similis_server import sql
 from similis_server.jobs.models import Job
 from similis_server.jobs.running import Commit, enqueue
 from similis_server.participation import pool
@@ -134,14 +135,12 @@ def publish(round_id: int, part: int) -> Commit:
     current = _round(round_id)
     chosen = [row for rows in _fetch_parts(current, "trials", json.load) for row in rows]
     order = np.random.default_rng(current.seed).permutation(len(chosen))
-    about = {"study": current.study, "round_number": current.number}
-    trials = [
-        PooledTrial(query=query, references=references, origin=origin, **about)
-        for query, references, origin in (chosen[i] for i in order[part :: _slices(current)])
-    ]
+    names = ["query", "references", "origin", "study_id", "round_number", "repeat"]
+    about = [current.study_id, current.number, False]
+    trials = [chosen[index] + about for index in order[part :: _slices(current)]]
 
     def commit() -> None:
-        PooledTrial.objects.bulk_create(trials)
+        sql.insert(PooledTrial, names, trials)
         _advance(round_id, {}, {}, "compute.finish_round")
 
     return commit
@@ -199,13 +198,15 @@ def _advance(
 def _end(round_id: int, error: str = "") -> None:
     current = _round(round_id)
     Job.objects.filter(group=current.job_group).delete()
-    if not error:
+    row, ended = Round.objects.filter(pk=round_id), timezone.now()
+    if error:
+        state, useless = Round.State.FAILED, current.folder
+        row.update(model_file="", map_file="")
+    else:
+        state, useless = Round.State.FINISHED, f"{current.folder}/work"
         pool.drop_before(current.study, current.number)
-    state, ended = Round.State.FAILED if error else Round.State.FINISHED, timezone.now()
-    Round.objects.filter(pk=round_id).update(
-        state=state, error=error, ended_at=ended, work_files={}
-    )
-    transaction.on_commit(partial(files.delete_folder, f"{current.folder}/work"), robust=True)
+    row.update(state=state, error=error, ended_at=ended, work_files={})
+    transaction.on_commit(partial(files.delete_folder, useless), robust=True)
     outcome = error or f"{current.judgments:,} judgments, {current.trials:,} new trials"
     seconds = (ended - current.started_at).total_seconds()
     logger.info("%s: %s %s in %.1f s: %s", current.study, current, state, seconds, outcome)
