@@ -142,17 +142,21 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
     """Take short tasks, or computations: features, fits and selection."""
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     start_django()
+    from celery.exceptions import WorkerTerminate
     from celery.signals import worker_ready
 
     from similis_server.jobs.heartbeats import keep_beating
     from similis_workers.app import app as celery
+
+    def stop_now(*_: object) -> None:
+        raise WorkerTerminate(0)
 
     if queue == Queue.COMPUTE:
         # Participants come first. Pyro's state is process-wide, so it is one fit a process.
         os.nice(10)
         keep_beating("compute")
         # Celery would finish the job first, which can take minutes. Another worker can redo it.
-        worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, _stop_now), weak=False)
+        worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, stop_now), weak=False)
         pool = ["--pool=solo"]
     else:
         pool = ["--pool=threads", "--concurrency=4"]
@@ -161,10 +165,6 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     name = f"--hostname={queue}-{os.getpid()}@%h"
     celery.start(["--quiet", "worker", f"--queues={queue}", name, *pool, *alone])
-
-
-def _stop_now(*_: object) -> None:
-    sys.exit(0)
 
 
 @app.command()

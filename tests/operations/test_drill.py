@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import random
+import signal
 import threading
 import time
 from collections import Counter
@@ -158,10 +160,10 @@ def test_the_embedded_deployment_loses_nothing(tmp_path, capfd):
 
     with deployment.serving() as server:
 
-        def kill(words):
+        def kill(words, how=kill_tree):
             for pid, command in children_of(server.pid).items():
                 if words in command:
-                    kill_tree(pid)
+                    how(pid)
 
         def flush_broker():
             with sqlalchemy.create_engine(
@@ -170,10 +172,12 @@ def test_the_embedded_deployment_loses_nothing(tmp_path, capfd):
                 db.exec_driver_sql("DELETE FROM kombu_message")
 
         faults = drill.mid_round_faults(partial(kill, "worker compute"), flush_broker)
+        stop = partial(kill, "worker compute", lambda pid: os.kill(pid, signal.SIGTERM))
+        faults.append(partial(drill.kill_worker_during, "compute.fit_member", stop))
         drill.run([*faults, partial(kill, "supervised web")])
 
     log = capfd.readouterr().err
-    assert "round 1 finished" in log
+    assert "round 1 finished" in log and "Traceback" not in log
     assert [token for token in drill.tokens if token in log] == []
 
 
