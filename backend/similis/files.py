@@ -21,7 +21,8 @@ def open_text(path: Path) -> Iterator[TextIO]:
             yield io.TextIOWrapper(raw, encoding=json.detect_encoding(raw.peek(4)[:4]))
     except UnicodeError as error:
         raise SimilisError(
-            f"{path} is not Unicode text. Save it as plain UTF-8; in a spreadsheet, as 'CSV UTF-8'."
+            f"{path} is not Unicode text. Save it as UTF-8. "
+            "In a spreadsheet, save it as 'CSV UTF-8'."
         ) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise SimilisError(f"{path} is not a complete gzip file: {error}.") from error

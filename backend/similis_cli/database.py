@@ -3,6 +3,7 @@
 import os
 
 from similis.errors import SimilisError
+from similis_cli.terminal import progress_bar
 
 
 def start_django() -> None:
@@ -27,6 +28,7 @@ def connect() -> None:
         with FileLock(settings.DATA_DIR / "migrate.lock"):
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, skip_checks=True)
+                with progress_bar("Preparing the database"):
+                    call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise SimilisError(f"The database cannot be opened: {str(error).strip()}") from error

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import similis
 from similis.errors import SimilisError
 from similis.evaluation.rows import MEASURES, TITLES, Row, in_words
 from similis.files import whole_file
@@ -70,15 +71,12 @@ def evaluate(
     for path in [*(features or []), *filter(None, [images, embedding])]:
         if not path.exists():
             raise SimilisError(f"There is no {path}.")
-    from similis.evaluation import api
-    from similis.judgments.reading import read_judgments
-
     named: dict[str, Network] = {**_by_name(features or [], networks or [])}
     if images:
         named |= {name: partial(extract_folder, images, name) for name in networks or []}
-    table = read_judgments(judgments, catalog) if catalog else judgments
     with progress_bar("Scoring") as progress:
-        rows = api.evaluate(table, named, embedding or not no_embedding, seed, progress)
+        table = similis.read_judgments(judgments, catalog) if catalog else judgments
+        rows = similis.evaluate(table, named, embedding or not no_embedding, seed, progress)
     if as_json:
         print(json.dumps(rows))
     else:
@@ -97,7 +95,8 @@ def convert(
     from similis.interchange.layouts import stream_layout
     from similis.judgments.reading import read_judgment_arrays
 
-    arrays = read_judgment_arrays(judgments, catalog)
+    with progress_bar("Reading"):
+        arrays = read_judgment_arrays(judgments, catalog)
     batches = (arrays.subset(slice(at, at + _BATCH)) for at in range(0, len(arrays), _BATCH))
     write_pieces(output, stream_layout(to, arrays.stimuli, batches))
 
@@ -113,7 +112,7 @@ def coordinates(model: ModelFile) -> None:
 
 def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
     """Write a file whole or not at all, so that half an export never passes for all of it."""
-    with whole_file(output) as file:
+    with progress_bar("Writing"), whole_file(output) as file:
         file.writelines(pieces)
     console.print(f"Wrote {output}.")
 

@@ -81,7 +81,11 @@ def import_judgments(
         file = File(stack.enter_context(judgments.open("rb")))
         names = File(stack.enter_context(catalog.open("rb"))) if catalog else None
         imported = requesting.import_earlier(study, file, names, skip_unknown=skip_unknown)
-    _see_through(imported, "Reading")
+    try:
+        _see_through(imported, "Reading")
+    except KeyboardInterrupt:
+        requesting.remove_earlier(imported)
+        raise
     if imported.error:
         requesting.remove_earlier(imported)
         raise SimilisError(imported.error)
@@ -120,12 +124,17 @@ def release(
     study = find_study(slug)
     from django.core.files.storage import default_storage
 
-    from similis_server.results.requesting import request_release
+    from similis_server.results.requesting import cancel_release, request_release
 
     made = study.releases.filter(number=number).first() if number else request_release(study, note)
     if made is None:
         raise SimilisError(f"{slug} has no release {number}.")
-    _see_through(made, f"Making release {made.number}")
+    try:
+        _see_through(made, f"Making release {made.number}")
+    except KeyboardInterrupt:
+        if not number:
+            cancel_release(made)
+        raise
     if made.error:
         raise SimilisError(made.error)
     with default_storage.open(made.file) as archive:
@@ -135,10 +144,11 @@ def release(
 def _see_through(row: "JudgmentFile | Release", description: str) -> None:
     """Run the row's jobs here, or wait for a worker that was quicker to claim one."""
     from similis_server.jobs.models import Job
-    from similis_workers.app import app as workers
 
-    workers.loader.import_default_modules()
     with progress_bar(description):
+        from similis_workers.app import app as workers
+
+        workers.loader.import_default_modules()
         while job := Job.objects.filter(group=row.job_group).first():
             workers.tasks[job.task].run(job.pk)
             time.sleep(_SECONDS_A_LOOK)

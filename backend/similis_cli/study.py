@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import similis
 from similis.errors import SimilisError
 from similis.files import open_text
 from similis_cli.database import connect
@@ -41,7 +42,6 @@ def create(
 ) -> None:
     """Create a draft similarity study from images."""
     connect()
-    from similis.features.reading import read_features
     from similis.features.table import DEFAULT_MODEL, Features
     from similis_server.studies.creating import create_study
 
@@ -51,7 +51,8 @@ def create(
     elif features and Path(features).is_dir():
         source = str(Path(features).resolve())
     elif features and (Path(features).is_file() or features.endswith((".npz", ".csv"))):
-        source = read_features(Path(features))
+        with progress_bar("Reading the features"):
+            source = similis.read_features(features)
     settings = typed_settings(assignments, consent)
     with progress_bar("Importing images") as progress:
         _, report = create_study(
@@ -137,6 +138,20 @@ def close(slug: Slug) -> None:
     typer.echo(f"{slug} is closed.")
 
 
+@app.command()
+def delete(
+    slug: Slug, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+) -> None:
+    """Delete a study that has no session, campaign or release."""
+    study = find_study(slug)
+    from similis_server.results.deleting import delete_study, reason_to_keep
+
+    if not (yes or reason_to_keep(study)):
+        typer.confirm(f"Delete {slug} and its copies of your files?", abort=True, err=True)
+    delete_study(study)
+    typer.echo(f"Deleted {slug}.")
+
+
 @app.command("round")
 def run_round(slug: Slug) -> None:
     """Ask the workers for a round now."""
@@ -154,6 +169,8 @@ def list_studies() -> None:
     from similis_server.studies.models import Study
 
     what = {Study.Kind.SIMILARITY.value: "images", Study.Kind.PLATES.value: "plates"}
+    if not Study.objects.exists():
+        console.print("There is no study yet. Make one with `similis study create`.")
     for study in Study.objects.all():
         typer.echo(f"{study.slug}\t{study.state}\t{study.stimulus_count} {what[study.kind]}")
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from similis.plates.screening import SCREENING_PAIRS
+from similis_cli.crowd import Crowd
 from similis_server import accounts
 from similis_server.participation.quality import count_judgments
 from similis_server.rounds.inputs import pending_trials
@@ -68,3 +69,15 @@ def test_sessions_go_without_until_the_plates_are_drawn(study, researcher, enabl
 def test_a_plate_study_cannot_be_screened(make_plates, researcher):
     make_plates()
     assert researcher.put("/api/v1/studies/dots/screening/", {"enabled": True}).status_code == 400
+
+
+def test_the_simulated_crowd_gets_through_screening_and_is_flagged(
+    transactional_db, screened_study, researcher, live_server, drawn
+):
+    researcher.patch(f"{API}/", {"allow_simulated": True})
+    crowd = Crowd(live_server.url, "flowers", researcher.get(f"{API}/stimuli/").json(), drawn[1])
+
+    crowd.take_session(np.random.default_rng(0))
+
+    assert [row["misread"] for row in researcher.get(f"{API}/screening/").json()["flagged"]] == [4]
+    assert count_judgments(screened_study) == 4

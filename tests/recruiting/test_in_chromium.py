@@ -142,6 +142,7 @@ def test_a_researcher_recruits_and_pays_from_the_dashboard(
     person.button("Review the bonus").click()
     expect(page.get_by_text("<b>Thanks</b>")).to_be_visible()
     confirm("$0.80")
+    person.page.once("dialog", lambda question: question.accept())
     person.button("Stop").click()
     expect(page.get_by_text("Stopped", exact=True)).to_be_visible()
     lab.sync()

@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import zipfile
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -119,4 +120,14 @@ def test_one_is_made_at_a_time_and_a_failure_gives_up_its_number(study, research
     assert researcher.get(f"{STUDY}releases/1/").json()["error"] == "No judgment counts at present."
 
     study.sessions.update(excluded=False)
+    assert researcher.post(f"{STUDY}releases/").json()["number"] == 1
+
+
+def test_ctrl_c_leaves_no_release_in_the_way(study, researcher, monkeypatch):
+    Visitor(study).complete()
+    monkeypatch.setattr(commands.time, "sleep", Mock(side_effect=KeyboardInterrupt))
+
+    assert CliRunner().invoke(commands.app, "release flowers").exit_code == 130
+
+    assert work() == []
     assert researcher.post(f"{STUDY}releases/").json()["number"] == 1

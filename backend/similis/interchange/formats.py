@@ -51,8 +51,8 @@ def plain_table(columns: Mapping[str, type], batches: Iterable[Sequence[Iterable
 def write_csv(table: Table) -> Iterator[bytes]:
     """Text that a spreadsheet would run gains an apostrophe, which `read_judgments` takes off."""
     yield ",".join(table.columns).encode() + b"\r\n"
-    for rows in _spelt_rows(table, {str: _csv_cell, Json: _csv_cell}, missing=""):
-        yield "\r\n".join([*map(",".join, rows), ""]).encode()
+    before = ["", *[","] * (len(table.columns) - 1)]
+    yield from _lines(table, {str: _csv_cell, Json: _csv_cell}, before, "\r\n", missing="")
 
 
 def write_rows(
@@ -64,10 +64,9 @@ def write_rows(
 
 def write_jsonl(table: Table) -> Iterator[bytes]:
     """An object a line, with text exactly as it is."""
-    line = "{" + ",".join(f'"{name}":%s' for name in table.columns) + "}\n"
+    before = [f'{"," if place else "{"}"{name}":' for place, name in enumerate(table.columns)]
     quoted = json.encoder.encode_basestring
-    for rows in _spelt_rows(table, {str: quoted, Moment: quoted}, missing="null"):
-        yield "".join(map(line.__mod__, rows)).encode()
+    return _lines(table, {str: quoted, Moment: quoted}, before, "}\n", missing="null")
 
 
 def write_parquet(table: Table) -> Iterator[bytes]:
@@ -91,22 +90,31 @@ def write_parquet(table: Table) -> Iterator[bytes]:
 WRITERS = {"csv": write_csv, "jsonl": write_jsonl, "parquet": write_parquet}
 
 
-def _spelt_rows(
-    table: Table, spellings: Mapping[type, Callable[[str], str]], missing: str
-) -> Iterator[Iterable[tuple[str, ...]]]:
-    """Each batch's rows as text. Names and repeated text are spelt only once."""
+def _lines(
+    table: Table,
+    spellings: Mapping[type, Callable[[str], str]],
+    before: Sequence[str],
+    end: str,
+    missing: str,
+) -> Iterator[bytes]:
+    """Each row as text: what comes `before` each cell, the cell, and at last the `end`."""
     names = np.array([*map(spellings[str], table.names), missing], dtype=object)
 
-    def spelt(kind: type, cells: Any) -> Iterable[str]:
+    def spelt(kind: type, cells: Any) -> Any:
         if kind is Name:
-            return list(names[cells].tolist())
-        if spell := spellings.get(kind):
-            texts = {cell: missing if cell is None else spell(f"{cell}") for cell in set(cells)}
-            return map(texts.__getitem__, cells)
-        return [missing if cell is None else f"{cell}" for cell in cells]
+            return names[cells].tolist()
+        spell = spellings.get(kind, str)
+        texts = {cell: missing if cell is None else spell(f"{cell}") for cell in set(cells)}
+        return list(map(texts.__getitem__, cells))
 
+    # One list of every piece, filled a column at a time, is several times faster than row by row.
+    row = [*chain.from_iterable((text, "") for text in before), end]
     for batch in table.batches:
-        yield zip(*(spelt(kind, batch[name]) for name, kind in table.columns.items()), strict=True)
+        columns = [spelt(kind, batch[name]) for name, kind in table.columns.items()]
+        pieces = row * len(columns[0])
+        for place, column in enumerate(columns):
+            pieces[2 * place + 1 :: len(row)] = column
+        yield "".join(pieces).encode()
 
 
 def _csv_cell(text: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
-from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments
+from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments, plain_name
 
 MAX_WEIGHT = 1e6
 
@@ -36,6 +36,7 @@ def from_frame(frame: pd.DataFrame, source: str = "The judgments") -> Judgments:
     frame = frame.rename(columns=column_name)
     shown, chosen = _check_columns(list(frame.columns), source)
     stimuli, codes = _encode([frame[name] for name in ("query", *shown, *chosen)])
+    _refuse_two_spellings(stimuli, source)
     query, references, picks = codes[0], codes[1 : 1 + len(shown)], codes[1 + len(shown) :]
 
     def refuse(faulty: NDArray[np.bool_], describe: Callable[[int], str]) -> None:
@@ -129,6 +130,17 @@ def _encode(columns: list[pd.Series]) -> tuple[tuple[str, ...], NDArray[np.int32
     for row, found in zip(codes, names, strict=True):
         row[:] = np.array([*map(index.__getitem__, found), PAD], dtype=np.int32)[row]
     return stimuli, codes
+
+
+def _refuse_two_spellings(stimuli: tuple[str, ...], source: str) -> None:
+    """Files from a Mac and from Windows, joined, would otherwise split an image's judgments."""
+    first: dict[str, str] = {}
+    for name in stimuli:
+        if (twin := first.setdefault(plain_name(name), name)) != name:
+            raise SimilisError(
+                f"{source}: {twin!a} and {name!a} are one name, spelt with other slashes or "
+                "accents. Use one spelling."
+            )
 
 
 def _sessions(frame: pd.DataFrame) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal
 
@@ -132,6 +133,10 @@ def _is_litter(name: str) -> bool:
     return any(part.startswith(".") or part.lower() in _LITTER for part in name.split("/"))
 
 
+def _hidden_folder(prefix: str) -> Skipped:
+    return Skipped(_name(prefix), "ignored", "a hidden or system folder")
+
+
 def _folder_entries(root: Path) -> Iterator[ImageFile | Skipped]:
     """Walk a folder, following links, since data sets are often assembled from them."""
     pending: list[tuple[str, Path, tuple[Path, ...]]] = [("", root, ())]
@@ -139,7 +144,7 @@ def _folder_entries(root: Path) -> Iterator[ImageFile | Skipped]:
         prefix, folder, above = pending.pop()
         real = folder.resolve()
         if _is_litter(prefix):
-            yield Skipped(_name(prefix), "ignored", "a hidden or system folder")
+            yield _hidden_folder(prefix)
             continue
         if any(ancestor.is_relative_to(real) for ancestor in above):
             yield Skipped(_name(prefix), "ignored", "a link to a folder above it")
@@ -188,16 +193,26 @@ def _zip_entries(archive: zipfile.ZipFile, path: Path) -> Iterator[ImageFile | S
         if not member.filename.endswith(("/", "\\"))
     ]
     wrapper = _wrapper([name for name, _ in members if not _is_litter(name)])
-    expanded = 0
+    expanded, hidden = 0, set()
     for full_name, member in members:
         name = full_name.removeprefix(wrapper)
+        # A Mac's ZIP has a twin of every file in such a folder, which would bury the report.
+        if folder := next(filter(_is_litter, _folders_above(name)), ""):
+            hidden.add(folder)
+            continue
         if stat.S_ISLNK(member.external_attr >> 16):
             yield Skipped(_name(name), "ignored", "a link, which is not followed inside a ZIP")
             continue
         _check_member(member, _name(name), path)
         expanded += member.file_size
         yield _entry(name, member.file_size, partial(_read_member, archive, member))
+    yield from map(_hidden_folder, hidden)
     _check_expansion(path.name, expanded, path.stat().st_size)
+
+
+def _folders_above(name: str) -> Iterator[str]:
+    """`a/` and `a/b/` for `a/b/c.jpg`."""
+    return accumulate(f"{part}/" for part in name.split("/")[:-1])
 
 
 def _member_name(member: zipfile.ZipInfo, path: Path) -> str:

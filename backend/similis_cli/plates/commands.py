@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from similis.errors import SimilisError
+from similis.files import whole_file
 from similis.plates.strings import Task
 from similis_cli.plates.options import GeometryOption, PairsOption, SeedOption
 from similis_cli.terminal import console, print_columns, progress_bar
@@ -77,8 +78,8 @@ def colours(
     below = sum(contrast < palette.MIDDLE for contrast in contrasts)
     print(f"Mean {fmean(contrasts):.1f}; {below} below 50, {len(table) - below} above.")
     if sheet:
-        sheet.parent.mkdir(parents=True, exist_ok=True)
-        palette.contact_sheet(chosen, seed).save(sheet, "PNG")
+        with progress_bar("Drawing the sheet"), whole_file(sheet) as file:
+            palette.contact_sheet(chosen, seed).save(file, "PNG")
     if outside := [row["pair"] for row in table if not row["in_range"]]:
         raise SimilisError(f"The contrast is not between 25 and 75 for {', '.join(outside)}.")
 
@@ -93,11 +94,12 @@ def report(
     ] = None,
 ) -> None:
     """Compare people, models and the paper's figures."""
-    from similis.plates import results
-    from similis.plates.sources import read_readings
+    with progress_bar("Scoring"):
+        from similis.plates import results
+        from similis.plates.sources import read_readings
 
-    readings = read_readings(files)
-    tables = results.all_tables(readings)
+        readings = read_readings(files)
+        tables = results.all_tables(readings)
     _print_table("Measured", results.by_task(readings))
     _print_table("Exact answers (%)", results.comparison_grid(tables["comparison"]))
     _print_table("Thresholds", tables["thresholds"], results.HEADINGS["thresholds"][:5])

@@ -133,9 +133,9 @@ def train(
 ) -> None:
     """Fine-tune the paper's ResNet-50 baseline on plates that `generate` never draws."""
     _quieten_transformers()
-    from similis.plates.readers.resnet import train_resnet
-
     with progress_bar("Fine-tuning") as progress:
+        from similis.plates.readers.resnet import train_resnet
+
         train_resnet(output, base=base, count=count, epochs=epochs, seed=seed, progress=progress)
     console.print(f"Test it with: similis plates read PLATES --reader resnet --model {output}")
 
@@ -157,19 +157,20 @@ def _open(
     settings = {"kind": kind.value, "model": model, "prompt": prompt, "options": options}
     log = ReadingLog(output, name or model, settings)
     _quieten_transformers()
-    if kind == Kind.ENDPOINT:
-        from similis.plates.readers.endpoint import EndpointReader
+    with progress_bar("Loading the reader"):
+        if kind == Kind.ENDPOINT:
+            from similis.plates.readers.endpoint import EndpointReader
 
-        return EndpointReader(
-            model, base_url=base_url, key_from=key_from, retries=retries, options=options
-        ), log
-    if kind == Kind.LOCAL:
-        from similis.plates.readers.local import LocalReader
+            return EndpointReader(
+                model, base_url=base_url, key_from=key_from, retries=retries, options=options
+            ), log
+        if kind == Kind.LOCAL:
+            from similis.plates.readers.local import LocalReader
 
-        return LocalReader(model, options=options), log
-    from similis.plates.readers.resnet import ResNetReader
+            return LocalReader(model, options=options), log
+        from similis.plates.readers.resnet import ResNetReader
 
-    return ResNetReader(Path(model)), log
+        return ResNetReader(Path(model)), log
 
 
 def _parse_option(option: str) -> tuple[str, Any]:

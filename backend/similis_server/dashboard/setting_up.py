@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
+from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
@@ -14,6 +15,7 @@ from similis_server.dashboard.forms import SettingsForm
 from similis_server.imports.models import Import
 from similis_server.jobs import heartbeats
 from similis_server.refusals import Refusal
+from similis_server.results.deleting import reason_to_keep
 from similis_server.rounds.steering import change_study
 from similis_server.studies.files import image_url
 
@@ -34,7 +36,7 @@ def import_progress(request: HttpRequest, number: int) -> HttpResponse:
     own = get_object_or_404(Import, pk=number, owner=request.user)
     context = {
         "import": own,
-        "skipped": own.skipped[:_SKIPPED_SHOWN],
+        "skipped": sorted(own.skipped, key=lambda file: file["kind"] == "ignored")[:_SKIPPED_SHOWN],
         "skipped_count": len(own.skipped),
         "worker_faults": heartbeats.faults(),
     }
@@ -51,7 +53,9 @@ def images(request: HttpRequest, slug: str) -> HttpResponse:
         "study": study,
         "page": page,
         "pictures": [(stimulus, image_url(study, stimulus.key)) for stimulus in page],
-        "skipped": study.skipped_files.order_by("pk")[:_SKIPPED_SHOWN],
+        "skipped": study.skipped_files.order_by(
+            Case(When(kind="ignored", then=1), default=0), "pk"
+        )[:_SKIPPED_SHOWN],
         "skipped_count": study.skipped_files.count(),
         "roots": settings.IMPORT_ROOTS,
     }
@@ -69,4 +73,5 @@ def edit_settings(request: HttpRequest, slug: str) -> HttpResponse:
         else:
             messages.success(request, "Settings saved.")
             return redirect("study-settings", slug)
-    return render(request, "dashboard/settings.html", {"study": form.instance, "form": form})
+    context = {"study": form.instance, "form": form, "kept": reason_to_keep(form.instance)}
+    return render(request, "dashboard/settings.html", context)

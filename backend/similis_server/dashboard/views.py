@@ -1,20 +1,21 @@
 """The list of studies, and a study's overview."""
 
 from typing import cast
+from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from similis_server.dashboard.access import visible_study
 from similis_server.imports.models import Import
 from similis_server.recruiting.budget import spend_of
+from similis_server.recruiting.campaigns import study_url
 from similis_server.reporting import status_of
+from similis_server.rounds.scheduling import usual_trials
 from similis_server.studies.models import Study
 
 _ROUNDS_SHOWN = 6
@@ -38,12 +39,14 @@ def study_list(request: HttpRequest) -> HttpResponse:
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     """The page fetches itself every few seconds, to refresh its live parts."""
     study = visible_study(request, slug)
-    path = reverse("participate", args=[slug])
+    link = request.build_absolute_uri(study_url(study))
     context = {
         "study": study,
         "status": status_of(study),
         "spend": spend_of(study),
         "rounds": study.rounds.reverse()[:_ROUNDS_SHOWN],
-        "link": request.build_absolute_uri(settings.PUBLIC_URL + path),
+        "link": link,
+        "local": urlsplit(link).hostname in ("localhost", "127.0.0.1", "::1"),
+        "round_size": usual_trials(study),
     }
     return render(request, "dashboard/overview.html", context)

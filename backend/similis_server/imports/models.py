@@ -28,3 +28,7 @@ class Import(Run):
 
     def __str__(self) -> str:
         return f"import {self.pk} into {self.slug}"
+
+    @property
+    def job_group(self) -> str:
+        return f"import {self.pk}"

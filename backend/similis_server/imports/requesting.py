@@ -62,5 +62,5 @@ def _start(request: Import, source: Source) -> Import:
         raise Refusal("Give a ZIP of images, or a folder on the server.")
     with transaction.atomic():
         request.save()
-        enqueue("compute.import", f"import {request.pk}", import_id=request.pk)
+        enqueue("compute.import", request.job_group, import_id=request.pk)
     return request

@@ -16,8 +16,12 @@ class Money:
     def amount(self) -> Decimal:
         return units(self.cents)
 
+    @property
+    def symbol(self) -> str:
+        return SYMBOLS[self.currency]
+
     def __str__(self) -> str:
-        return f"{'-' * (self.cents < 0)}{SYMBOLS[self.currency]}{abs(self.amount):,}"
+        return f"{'-' * (self.cents < 0)}{self.symbol}{abs(self.amount):,}"
 
 
 def units(cents: int) -> Decimal:

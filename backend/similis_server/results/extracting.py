@@ -18,7 +18,7 @@ from similis_server.rounds.inputs import all_judgments
 from similis_server.studies import files, lifecycle
 from similis_server.studies.uploads import reading
 
-_IMAGES_A_PART = 500
+_IMAGES_A_PART = 200
 
 
 def extract(network_id: int) -> Commit:

@@ -75,7 +75,7 @@ def _procedure(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[s
 
 def _exclusions(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
     reasons = {
-        "catch": "to catch trials",
+        "catch": "given in catch trials",
         "too_fast": f"faster than {settings['min_rt_ms']:,} ms",
         "low_grade": f"from sessions graded 0 or under {settings['min_grade']:g}",
         "ungraded": "from sessions without a grade",
@@ -102,7 +102,7 @@ def _data(counts: Mapping[str, Any]) -> list[str]:
 
 def _model(model: Mapping[str, Any]) -> list[str]:
     chosen = ", a number chosen by held-out loss" * model["dimensions_chosen"]
-    features = f"Image features ({model['features']}) shaped the prior."
+    features = f"The prior could draw on image features ({model['features']})."
     sentences = [
         f"Following Roads and Love (2021), we fitted an ensemble of {model['members']} variational "
         f"embeddings in {model['dimensions']} dimensions{chosen}, with similarity exp(-10 d) at "

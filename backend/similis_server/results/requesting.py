@@ -126,6 +126,15 @@ def request_release(study: Study, note: str = "") -> Release:
     return release
 
 
+@transaction.atomic
+def cancel_release(release: Release) -> None:
+    """Give up a release unless it is ready, so that it does not hold up the next."""
+    # Deleting the job waits for a worker that is storing its result.
+    Job.objects.filter(group=release.job_group).delete()
+    if Release.objects.filter(pk=release.pk, state=Release.State.WORKING).exists():
+        _discard(release)
+
+
 def delete_after_commit(folder: str) -> None:
     """Delete a folder of the storage once the rows that named it are gone for good."""
     transaction.on_commit(partial(files.delete_folder, folder), robust=True)
@@ -136,7 +145,7 @@ def _require_judgments(study: Study) -> None:
         raise Conflict("The study has no judgments yet.", "no_judgments")
 
 
-def _discard(row: JudgmentFile | Network) -> None:
+def _discard(row: JudgmentFile | Network | Release) -> None:
     Job.objects.filter(group=row.job_group).delete()
     delete_after_commit(row.folder)
     row.delete()

@@ -33,6 +33,7 @@ from similis_server.studies.features import load_features
 from similis_server.studies.models import Study
 
 _TALLY = "tally"
+_JUDGMENTS_A_JOB = 100_000
 
 
 def request_scores(study: Study) -> None:
@@ -97,11 +98,11 @@ def _advance_embedding(board: Leaderboard, judgments: Judgments) -> Commit:
     if step := fitting.fit_step(work, folder, study.dimensions, study.seed):
         return partial(_go_on, board, step)
     model, keys = fitting.fitted(work), [f"refit {number}" for number in range(REFITS)]
-    for number, key in enumerate(keys):
-        if key not in work:
+    if lacking := [number for number, key in enumerate(keys) if key not in work]:
+        for number in lacking[: max(1, _JUDGMENTS_A_JOB // len(judgments))]:
             closeness = refit_closeness(judgments, model.dimensions, study.seed, number)
-            name = files.store(f"{folder}/refit.npy", partial(np.save, arr=closeness))
-            return partial(_go_on, board, {key: name})
+            step[keys[number]] = files.store(f"{folder}/refit.npy", partial(np.save, arr=closeness))
+        return partial(_go_on, board, step)
     refits = np.array([files.fetch(work[key], np.load) for key in keys])
     return _keep(board, "embedding", replace(tally_embedding(model, judgments), refits=refits))
 

@@ -14,7 +14,7 @@ from similis_server.studies.starter import queue_refinement
 logger = logging.getLogger(__name__)
 
 # Each part goes to the back of the queue, so rounds run in between.
-_IMAGES_A_PART = 1000
+_IMAGES_A_PART = 200
 
 
 def extract(study_id: int) -> Commit:

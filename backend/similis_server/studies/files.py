@@ -20,7 +20,7 @@ from similis_server.studies.models import Study
 
 T = TypeVar("T")
 
-_UPLOADS_AT_ONCE = 8
+_CALLS_AT_ONCE = 8
 RENDITIONS = "renditions"
 """The one folder that is public, under `/i/`, so that a web server can serve it as it is."""
 
@@ -59,7 +59,7 @@ def store_bytes(name: str, content: bytes) -> str:
 def store_all(contents: Iterable[tuple[str, bytes]]) -> None:
     """Store many files under names that hold random keys, and so cannot be taken."""
     if not isinstance(default_storage, FileSystemStorage):
-        deque(in_threads(lambda file: store_bytes(*file), contents, _UPLOADS_AT_ONCE), maxlen=0)
+        deque(in_threads(lambda file: store_bytes(*file), contents, _CALLS_AT_ONCE), maxlen=0)
         return
     # Django's search for a free name takes longer than making a small image's renditions.
     root, folders = default_storage.location, set()
@@ -123,10 +123,8 @@ def delete_study_files(study: Study) -> None:
 
 def delete_folder(folder: str) -> None:
     """Delete a folder of the storage with all that it holds."""
-    with suppress(FileNotFoundError):
-        folders, names = default_storage.listdir(folder)
-        for child in folders:
-            delete_folder(f"{folder}/{child}")
-        for name in names:
-            default_storage.delete(f"{folder}/{name}")
-        default_storage.delete(folder)
+    if isinstance(default_storage, FileSystemStorage):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(default_storage.path(folder))
+    else:
+        deque(in_threads(default_storage.delete, names_under(folder), _CALLS_AT_ONCE), maxlen=0)

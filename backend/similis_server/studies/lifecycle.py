@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import slug_re
 from django.db import transaction
 from django.db.models import BooleanField
 
@@ -29,10 +30,13 @@ def locked(study_id: int) -> Study:
 
 def validate(study: Study) -> None:
     """Convert and check every field, or refuse with each fault by name."""
+    if not slug_re.match(study.slug):
+        raise Refusal("A short name (slug) takes only letters, digits, hyphens and underscores.")
+    if Study.objects.filter(slug=study.slug).exclude(pk=study.pk).exists():
+        raise Refusal(f"A study named {study.slug} already exists. Choose another name.")
     try:
         study.clean_fields()
         study.clean()
-        study.validate_unique()
     except ValidationError as error:
         faults = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
         raise Refusal(" ".join(faults)) from error

@@ -195,3 +195,9 @@ def test_indexes_out_of_range_never_reach_compiled_code():
 
     with pytest.raises(SimilisError, match="out of range"):
         replace(judgments, references=[[1, 3]])
+
+
+@pytest.mark.parametrize("twin", ["a\\é.jpg", "a/e\u0301.jpg"])
+def test_one_name_in_two_spellings_is_not_taken_for_two_stimuli(read, twin):
+    with pytest.raises(SimilisError, match="one name"):
+        read(f"query,reference_1,reference_2,choice_1\na/é.jpg,b,c,b\n{twin},b,c,c\n")

@@ -56,7 +56,7 @@ def test_a_mac_zip_loses_its_wrapper_and_reports_its_litter(tmp_path):
     patch(path, b"XXX", "e\N{COMBINING ACUTE ACCENT}".encode())
     assert listed(path) == (
         {"café.jpg": ("", b"x")},
-        {name.removeprefix("set/"): "ignored" for name in litter},
+        dict.fromkeys(["__MACOSX/", ".DS_Store", "Thumbs.db", "notes.txt"], "ignored"),
     )
 
 

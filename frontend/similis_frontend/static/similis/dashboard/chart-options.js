@@ -32,11 +32,14 @@ export function chartOptions(chart, alone = false) {
   const listed = chart.series.length > 1;
   const top = alone ? 44 : 8;
   const axis = { nameLocation: "middle", nameGap: 28, axisLabel: { hideOverlap: true } };
-  const crowded = bars && chart.x.join(" ").length > 32;
-  const categories = { interval: chart.x.length > 16 ? "auto" : 0, rotate: crowded ? 35 : 0 };
-  // No correlation or share passes 1, so its axis should not either.
-  const ceiling = ({ max }) => (!bars && max > 0.95 && max <= 1 ? 1 : undefined);
-  const y = { type: "value", scale: !bars, splitNumber: 4, boundaryGap: [0, bars ? "5%" : 0] };
+  const few = chart.x.length <= 4;
+  const crowded = !few && chart.x.join(" ").length > 32;
+  const categories = {
+    interval: chart.x.length > 16 ? "auto" : 0,
+    rotate: crowded ? 35 : 0,
+    formatter: (name) => (few && name.length > 10 ? name.replace(/[ /]/, "$&\n") : name),
+  };
+  const y = { type: "value", scale: !bars, splitNumber: 5, ...reach(chart) };
   return {
     animation: false,
     color: COLOURS,
@@ -50,7 +53,7 @@ export function chartOptions(chart, alone = false) {
     xAxis: bars
       ? { ...axis, name: chart.x_label, type: "category", data: chart.x, axisLabel: categories }
       : { ...axis, name: chart.x_label, type: "value", splitLine: { show: false }, splitNumber: 4 },
-    yAxis: { ...axis, name: chart.y_label, ...y, max: ceiling },
+    yAxis: { ...axis, name: chart.y_label, ...y },
     series: chart.series.flatMap((series, index) => {
       const points = (values) => (bars ? values : values.map((value, i) => [chart.x[i], value]));
       const drawn = {
@@ -67,6 +70,22 @@ export function chartOptions(chart, alone = false) {
       return [main, ...[series.low, series.high].map((ends) => ({ ...dashed, data: points(ends) }))];
     }),
   };
+}
+
+/**
+ * ECharts fits its axis to the bars alone, and drops a whisker that would leave it.
+ * @param {Chart} chart
+ * @returns {{min?: number, max?: number}} The ends of the y axis, where they need setting.
+ */
+function reach({ kind, series }) {
+  const numbers = series.flatMap(({ values, low, high }) => [...values, ...low, ...high]);
+  const [least, most] = [Math.min(0, ...numbers), Math.max(0, ...numbers)];
+  // No correlation or share passes 1, so its axis should not either.
+  if (kind === "line") return { max: most > 0.95 && most <= 1 ? 1 : undefined };
+  if (least === most || !series.some(({ low }) => low.length)) return {};
+  const unit = 10 ** Math.floor(Math.log10((most - least) / 2));
+  const rounded = (round, end) => Number((round(end / unit) * unit).toPrecision(6));
+  return { min: rounded(Math.floor, least), max: rounded(Math.ceil, most) };
 }
 
 /**

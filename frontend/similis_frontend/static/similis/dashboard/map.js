@@ -177,8 +177,8 @@ export class EmbeddingMap {
     const [x, y] = [this.#screen[2 * i] - side / 2, this.#screen[2 * i + 1] - side / 2];
     const [red, green, blue] = new Uint8Array(this.#colours.buffer, 4 * i, 3);
     pen.globalAlpha = !this.#marked.length || this.#marked.includes(i) ? 1 : 0.3;
-    pen.fillStyle = `rgb(${red} ${green} ${blue})`;
-    pen.fillRect(x - 2, y - 2, side + 4, side + 4);
+    Object.assign(pen, { strokeStyle: `rgb(${red} ${green} ${blue})`, lineWidth: 2 });
+    pen.strokeRect(x - 1, y - 1, side + 2, side + 2);
     pen.drawImage(thumbnail, x, y, side, side);
   }
 

@@ -44,9 +44,9 @@ async function showNeighbours(name) {
 function neighbourItem({ name, image, similarity, low, high }) {
   const item = byId("neighbour").content.children[0].cloneNode(true);
   item.querySelector("img").src = image;
-  item.querySelector("b").textContent = name;
+  Object.assign(item.querySelector("b"), { textContent: name, title: name });
   item.querySelector("small").textContent =
-    `${similarity.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+    `${similarity.toFixed(3)} (${low.toFixed(3)} to ${high.toFixed(3)})`;
   item.querySelector("button").addEventListener("click", () => showNeighbours(name));
   return item;
 }

@@ -3,13 +3,16 @@
  *
  * A form opts in with `data-rest="METHOD"`. It goes as multipart if its `enctype` says so, else as
  * JSON. On success the page goes to `data-then`, with `{id}` and the like filled in from the
- * answer, or reloads. On failure the API's sentence shows in the form.
+ * answer, or reloads. On failure the API's sentence shows in the form. A button for what cannot be
+ * undone asks its `data-confirm` first.
  */
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.rest) return;
   event.preventDefault();
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) return;
   const fields = new FormData(form, event.submitter);
   const buttons = [...form.querySelectorAll("button:enabled")];
   const bar = Object.assign(document.createElement("progress"), { ariaLabel: "Sending" });
