@@ -157,7 +157,9 @@ def run_round(slug: Slug) -> None:
     """Ask the workers for a round now."""
     study = find_study(slug)
     from similis_server.rounds.scheduling import request_round
+    from similis_server.studies.lifecycle import require_similarity
 
+    require_similarity(study, "rounds")
     request_round(study.pk)
     typer.echo("A round will run as soon as a worker is free.")
 

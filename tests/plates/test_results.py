@@ -9,10 +9,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from rest_framework.test import APIClient
 from typer.testing import CliRunner
 
+from similis.errors import SimilisError
 from similis.plates.readers.log import ReadingLog
 from similis.plates.readers.running import read_all, with_masks
 from similis.plates.results import by_task
 from similis.plates.sources import read_questions, read_readings
+from similis_cli import study as study_commands
 from similis_cli.plates import app
 from similis_server import accounts
 from similis_server.studies.models import Study
@@ -178,3 +180,10 @@ def test_bad_options_are_refused_at_once(researcher, options):
     body = {"slug": "dots", "kind": "plates", "plates": options}
     assert researcher.post("/api/v1/studies/", body).status_code == 400
     assert run_jobs() == []
+
+
+@pytest.mark.parametrize("command", ["add-images --images .", "starter", "grow", "round"])
+def test_commands_for_similarity_studies_refuse_a_plate_study(make_plates, command):
+    make_plates()
+    with pytest.raises(SimilisError, match="A plate study has no"):
+        CliRunner().invoke(study_commands.app, f"{command} dots", catch_exceptions=False)

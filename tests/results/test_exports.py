@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,15 @@ def test_the_three_formats_hold_the_same_rows(study, researcher, earlier, monkey
     if query:
         assert as_lines[0]["clicks"] == []
         assert pd.Timestamp(as_lines[0]["received_at"]) == as_parquet["received_at"][0]
+
+
+def test_a_parquet_download_that_is_given_up_ends_quietly(capfd):
+    pieces = WRITERS["parquet"](plain_table({"count": int}, repeat([[1], [2]])))
+    assert next(pieces) == b"PAR1" and next(pieces)
+
+    pieces.close()
+
+    assert capfd.readouterr().err == ""
 
 
 def test_a_row_says_what_was_shown_and_chosen(study, researcher):

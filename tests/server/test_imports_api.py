@@ -6,7 +6,9 @@ from PIL import Image
 
 from similis_server.imports import working
 from similis_server.jobs.models import Job
+from similis_server.studies.creating import create_study
 from similis_server.studies.models import Study
+from tests.library.evaluation.networks import save_tiny_network
 from tests.server.workers import run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -53,6 +55,39 @@ def test_an_import_that_runs_again_after_a_crash_makes_one_study(researcher, arc
 
     assert outcome(researcher, response)["state"] == "finished"
     assert (Study.objects.count(), len(stored())) == (1, 3 * 20)
+
+
+def test_a_worker_that_wakes_after_another_took_over_destroys_nothing(
+    researcher, archive, stored, monkeypatch
+):
+    response = post(researcher, images=archive)
+    arguments = Job.objects.get().arguments
+
+    def sleep_while_another_finishes(done, total):
+        if done == 5:
+            monkeypatch.undo()
+            working.carry_out(**arguments)
+
+    monkeypatch.setattr(working, "_progress_of", lambda request: sleep_while_another_finishes)
+    with pytest.raises(FileNotFoundError):
+        working.carry_out(**arguments)
+
+    assert outcome(researcher, response)["state"] == "finished"
+    assert (Study.objects.count(), len(stored())) == (1, 3 * 20)
+
+
+def test_features_that_failed_can_be_tried_again(researcher, drawn, tmp_path):
+    study, _ = create_study("mine", drawn[0], settings={}, features=str(tmp_path / "network"))
+    (tmp_path / "network").mkdir()
+    run_jobs()
+    assert Study.objects.get().feature_error
+
+    save_tiny_network(tmp_path / "network")
+    assert researcher.post("/api/v1/studies/mine/features/").status_code == 202
+    run_jobs()
+
+    study.refresh_from_db()
+    assert (study.feature_error, study.featured_count) == ("", 20)
 
 
 def test_a_bad_upload_is_reported_by_its_own_name_and_leaves_nothing(researcher, stored, tmp_path):

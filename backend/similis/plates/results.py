@@ -13,7 +13,6 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from similis.plates.readings import Answer
 from similis.plates.scoring import Score, score
@@ -126,7 +125,7 @@ def thresholds(answers: Iterable[Answer]) -> list[Row]:
     """A contrast threshold for each model, and each session of people, that read adaptively."""
     adaptive, rows = (a for a in answers if a.mode == "adaptive" and not a.error), []
     for key, group in _groups(adaptive, attrgetter("reader", "session", "task")):
-        right = [score(a.text, a.response).exact for a in group]
+        right = [a.response == a.text for a in group]
         found = estimate_threshold([a.contrast for a in group], right)
         rows.append([*key, len(group), str(found), *asdict(found).values()])
     return [dict(zip(HEADINGS["thresholds"], row, strict=True)) for row in rows]
@@ -152,31 +151,32 @@ def _accuracy(answers: Iterable[Answer], *by: str) -> list[Row]:
 
 def _measures(group: list[Answer]) -> Row:
     answers = [answer for answer in group if not answer.error]
-    unseen = sum(not answer.response for answer in answers)
+    alike = Counter(map(attrgetter("text", "response", "weight"), answers))
+    unseen = sum(times for (_, response, _), times in alike.items() if not response)
     row: Row = dict.fromkeys(_MEASURES)
     row.update(answers=len(answers), failed=len(group) - len(answers), unseen=unseen)
-    if not answers:
-        return row
-    scores = [score(answer.text, answer.response) for answer in answers]
-    columns = np.array(list(zip(*scores, strict=True)), dtype=float)
-    weights = np.array([answer.weight for answer in answers])
-    row.update(zip(Score._fields, np.average(columns, 1, weights).tolist(), strict=True))
-    sessions = np.unique([answer.session for answer in answers], return_inverse=True)[1]
-    count = _effective_count(columns[0], weights / weights.sum(), sessions)
-    row["low"], row["high"] = _wilson(row["exact"], count)
+    if answers:
+        scores = [score(text, response) for text, response, _ in alike]
+        weights = [weight * times for (_, _, weight), times in alike.items()]
+        row.update(zip(Score._fields, np.average(scores, 0, weights).tolist(), strict=True))
+        row["low"], row["high"] = _wilson(row["exact"], _effective_count(answers, row["exact"]))
     return row
 
 
-def _effective_count(exact: NDArray[Any], share: NDArray[Any], sessions: NDArray[Any]) -> float:
+def _effective_count(answers: list[Answer], mean: float) -> float:
     """How many independent answers these are worth, given their weights and their sessions.
 
     One person's answers are alike, so the spread between sessions widens the interval.
     """
-    count, mean = float(1 / (share**2).sum()), float(share @ exact)
-    residuals = np.bincount(sessions, share * (exact - mean))
-    if len(residuals) < 2:
+    residuals, total, squares = defaultdict[str, float](float), 0.0, 0.0
+    for answer in answers:
+        weight = answer.weight
+        residuals[answer.session] += weight * ((answer.response == answer.text) - mean)
+        total, squares = total + weight, squares + weight * weight
+    count, sessions = total**2 / squares, len(residuals)
+    if sessions < 2:
         return count
-    variance = float((residuals**2).sum()) * len(residuals) / (len(residuals) - 1)
+    variance = sum((r / total) ** 2 for r in residuals.values()) * sessions / (sessions - 1)
     return min(count, mean * (1 - mean) / variance) if variance > 1e-12 else count
 
 

@@ -1,6 +1,5 @@
 """Score one response to a plate or mask."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 PEOPLE = "people"
@@ -15,7 +14,6 @@ class Score(NamedTuple):
     characters: float
 
 
-@lru_cache(maxsize=8192)
 def score(text: str, response: str) -> Score:
     """An empty response, which means that the reader saw nothing, is wrong."""
     in_place = sum(shown == read for shown, read in zip(text, response, strict=False))

@@ -35,8 +35,7 @@ def request_study(
 
 def request_images(owner: User, study: Study, source: Source) -> Import:
     """Have a worker add images to a study."""
-    if study.kind != Study.Kind.SIMILARITY:
-        raise Refusal("A plate study draws its own stimuli.")
+    lifecycle.require_similarity(study, "images of yours: it draws its own")
     return _start(Import(owner=owner, slug=study.slug, study=study), source)
 
 

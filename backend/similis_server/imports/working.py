@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import QuerySet
 
 from similis.progress import Progress
 from similis_server.imports.models import Import
@@ -15,7 +16,7 @@ from similis_server.jobs.running import Commit
 from similis_server.plates.drawing import create_plate_study
 from similis_server.studies import creating, files, lifecycle
 from similis_server.studies.importing import ImportReport
-from similis_server.studies.models import Study
+from similis_server.studies.models import Study, random_key
 from similis_server.studies.uploads import reading
 
 _SECONDS_A_REPORT = 0.5
@@ -24,14 +25,14 @@ _SECONDS_A_REPORT = 0.5
 def carry_out(import_id: int) -> Commit:
     """Import, and record the outcome in the transaction that saves the stimuli."""
     request = Import.objects.get(pk=import_id)
-    if request.state == Import.State.RUNNING:
+    if _take_over(request):
         study = request.study or Study(slug=request.slug, key=request.key, kind=request.kind)
         with _images_of(request) as images, _importing(request, study, images) as report:
             if request.study is None:
                 study.researchers.add(request.owner)
-            request.study, request.state, request.added = study, Import.State.FINISHED, report.added
-            request.skipped = [asdict(file) for file in report.skipped]
-            request.save(update_fields=["study", "state", "added", "skipped"])
+            outcome = {"added": report.added, "skipped": list(map(asdict, report.skipped))}
+            if not _attempt(request).update(study=study, state=Import.State.FINISHED, **outcome):
+                raise RuntimeError(f"Another worker has taken over {request}.")
     return partial(_drop_upload, request)
 
 
@@ -42,12 +43,26 @@ def fail(reason: str, import_id: int) -> None:
     _drop_upload(Import.objects.get(pk=import_id))
 
 
+def _take_over(request: Import) -> bool:
+    """Give this attempt a new key, and so a folder of its own, and clear the last one's.
+
+    That worker may only have been asleep. It can then neither finish nor delete these files.
+    """
+    last, key = Study(key=request.key), random_key()
+    if taken := _attempt(request).update(key=key):
+        request.key = key
+        files.delete_study_files(last)
+    return bool(taken)
+
+
+def _attempt(request: Import) -> QuerySet[Import]:
+    return Import.objects.filter(pk=request.pk, key=request.key, state=Import.State.RUNNING)
+
+
 def _importing(request: Import, study: Study, images: Path) -> AbstractContextManager[ImportReport]:
     progress = _progress_of(request)
     if request.study:
         return creating.more_images(study, images, progress)
-    # A worker that was killed in an earlier attempt has left files here.
-    files.delete_study_files(study)
     lifecycle.apply_settings(study, request.options["settings"])
     if request.kind == Study.Kind.PLATES:
         return create_plate_study(study, request.options["plates"], progress)

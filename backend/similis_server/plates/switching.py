@@ -4,7 +4,6 @@ from django.db import transaction
 
 from similis_server.jobs.running import enqueue
 from similis_server.plates.models import Screening
-from similis_server.refusals import Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
@@ -14,8 +13,7 @@ SCREENING_PLATES = 4
 @transaction.atomic
 def switch_screening(study: Study, enabled: bool) -> None:
     """New sessions follow the switch, as soon as a worker has drawn the plates."""
-    if study.kind != Study.Kind.SIMILARITY:
-        raise Refusal("Only a similarity study can begin with screening plates.")
+    lifecycle.require_similarity(study, "screening")
     lifecycle.locked(study.pk)
     screening, _ = Screening.objects.get_or_create(study=study)
     if enabled and not (screening.ready or screening.enabled):

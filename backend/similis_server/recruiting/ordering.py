@@ -139,8 +139,10 @@ def _owe_bonuses(
     about = {"campaign": campaign, "kind": Payment.Kind.BONUS, "reason": reason}
     price = {"amount": amount, "fee": fee, "currency": campaign.currency}
     rows = {payment.submission_id: payment for payment in Payment.objects.filter(**about)}
+    # Another order, with this reason in other capitals, may have been confirmed since the pricing.
+    served = {*rows, *_given(campaign, reason).values_list("submission", flat=True)}
     Payment.objects.bulk_create(
-        Payment(submission_id=pk, **about, **price) for pk in submissions if pk not in rows
+        Payment(submission_id=pk, **about, **price) for pk in submissions if pk not in served
     )
     for failed in (rows[pk] for pk in submissions if pk in rows):
         # Keeping the baseline lets a payment that turned up after all be seen, and not repeated.

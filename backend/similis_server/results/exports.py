@@ -7,11 +7,11 @@ from similis.interchange.coordinates import coordinates_csv
 from similis.interchange.formats import WRITERS, write_csv
 from similis.interchange.layouts import stream_layout
 from similis_server.refusals import NotFound, Refusal
-from similis_server.results.models import require_similarity
 from similis_server.results.tables import judgment_table, stimulus_table
 from similis_server.rounds.inputs import judgment_batches
 from similis_server.rounds.models import latest_fit
 from similis_server.studies import files
+from similis_server.studies.lifecycle import require_similarity
 from similis_server.studies.models import Study
 
 

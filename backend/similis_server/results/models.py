@@ -2,16 +2,9 @@
 
 from django.db import models
 
-from similis_server.refusals import Refusal
 from similis_server.studies.models import Study, random_key
 
 MOST_NOTE_CHARACTERS = 200
-
-
-def require_similarity(study: Study, what: str) -> None:
-    """Refuse what only a similarity study has."""
-    if study.kind != Study.Kind.SIMILARITY:
-        raise Refusal(f"A plate study has no {what}.", "wrong_kind")
 
 
 class Progressing(models.Model):

@@ -11,13 +11,7 @@ from similis_server.jobs.models import Job
 from similis_server.jobs.running import enqueue
 from similis_server.participation.quality import count_judgments
 from similis_server.refusals import Conflict, Refusal
-from similis_server.results.models import (
-    MOST_NOTE_CHARACTERS,
-    Leaderboard,
-    Network,
-    Release,
-    require_similarity,
-)
+from similis_server.results.models import MOST_NOTE_CHARACTERS, Leaderboard, Network, Release
 from similis_server.rounds.scheduling import request_round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import HUB_NAME
@@ -31,7 +25,7 @@ def import_earlier(
     study: Study, file: File[bytes], catalog: File[bytes] | None, *, skip_unknown: bool
 ) -> JudgmentFile:
     """Have a worker read a file of judgments into the study."""
-    require_similarity(study, "similarity judgments")
+    lifecycle.require_similarity(study, "similarity judgments")
     imported = JudgmentFile(study=study, name=name_of(file).name[-255:], skip_unknown=skip_unknown)
     imported.uploads = [
         keep(upload, f"{imported.folder}/upload/{role}")
@@ -57,7 +51,7 @@ def remove_earlier(imported: JudgmentFile) -> None:
 
 def add_network(study: Study, name: str, features: File[bytes] | None) -> Network:
     """Have a worker score a Hugging Face model or, under that name, a file of features."""
-    require_similarity(study, "similarity judgments")
+    lifecycle.require_similarity(study, "similarity judgments")
     if features:
         name = name or name_of(features).stem[-200:]
     elif not name:

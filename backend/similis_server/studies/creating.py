@@ -33,6 +33,7 @@ def create_study(
 
 def add_images(study: Study, images: Path, progress: Progress = silent) -> ImportReport:
     """Add the images that the study lacks. It keeps what it has learned."""
+    lifecycle.require_similarity(study, "images of yours: it draws its own")
     with more_images(study, images, progress) as report:
         return report
 

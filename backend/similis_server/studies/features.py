@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from django.db import transaction
 
 from similis.features.table import Features
 from similis_server.jobs.models import Job
 from similis_server.jobs.running import enqueue
-from similis_server.studies import files
+from similis_server.studies import files, lifecycle
 from similis_server.studies.models import Study
 
 HUB_NAME = r"^[\w][\w.-]*(/[\w][\w.-]*)?$"
@@ -20,6 +21,15 @@ def queue_features(study: Study) -> None:
     wanted = study.feature_model and study.featured_count < study.stimulus_count
     if wanted and not Job.objects.filter(group=group).exists():
         enqueue("compute.extract_features", group, study_id=study.pk)
+
+
+@transaction.atomic
+def retry_features(study_id: int) -> None:
+    """Try again after a failure, such as a download that broke off."""
+    study = lifecycle.locked(study_id)
+    study.feature_error = ""
+    study.save(update_fields=["feature_error"])
+    queue_features(study)
 
 
 def adopt_features(study: Study, features: Features) -> None:

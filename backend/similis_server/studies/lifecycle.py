@@ -28,6 +28,12 @@ def locked(study_id: int) -> Study:
     return Study.objects.select_for_update(no_key=True).get(pk=study_id)
 
 
+def require_similarity(study: Study, what: str) -> None:
+    """Refuse what only a similarity study has."""
+    if study.kind != Study.Kind.SIMILARITY:
+        raise Refusal(f"A plate study has no {what}.", "wrong_kind")
+
+
 def validate(study: Study) -> None:
     """Convert and check every field, or refuse with each fault by name."""
     if not slug_re.match(study.slug):

@@ -23,6 +23,7 @@ def listed(text: str) -> list[str]:
 def start_with(study_id: int, names: Iterable[str] | None) -> Study:
     """Show only the named images at first or, given None, one image a label."""
     study = lifecycle.locked(study_id)
+    lifecycle.require_similarity(study, "starter set")
     if study.state != Study.State.DRAFT:
         raise Conflict("A starter set is chosen before the study opens.", "setting_locked")
     study.starter_by_label = names is None
@@ -40,6 +41,7 @@ def start_with(study_id: int, names: Iterable[str] | None) -> Study:
 def open_to_all(study_id: int) -> Study:
     """Put every image in play. The next round builds on the starter set's model."""
     study = lifecycle.locked(study_id)
+    lifecycle.require_similarity(study, "starter set")
     study.starter, study.starter_by_label = [], False
     study.save(update_fields=["starter", "starter_by_label"])
     lifecycle.refit_soon(study)

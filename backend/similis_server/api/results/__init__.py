@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from similis_server.api.results import earlier, exports, networks, releases
+from similis_server.api.results import earlier, exports, features, networks, releases
 
 _of_a_study = [
     *(
@@ -15,6 +15,7 @@ _of_a_study = [
     ),
     path("stimuli.csv", exports.StimulusListView.as_view(), name="stimuli-csv"),
     path("embedding.csv", exports.EmbeddingView.as_view(), name="embedding-csv"),
+    path("features/", features.FeaturesView.as_view(), name="api-features"),
     path("earlier/", earlier.EarlierListView.as_view(), name="api-earlier"),
     path("earlier/<int:id>/", earlier.EarlierView.as_view(), name="api-earlier-file"),
     path("networks/", networks.NetworkListView.as_view(), name="api-networks"),
