@@ -198,6 +198,17 @@ def test_a_slow_bonus_is_never_repeated_even_when_written_off_by_mistake(approve
 
 
 @only("prolific")
+def test_two_waiting_orders_for_one_reason_pay_once_whatever_its_capitals(approved):
+    given = {"campaign": approved.campaign, "amount": "0.30"}
+    for order in [approved.order("bonus", reason=text, **given) for text in ("Thanks", "thanks")]:
+        approved.confirm(order)
+
+    approved.sync(3)
+
+    assert approved.service.earned == {"A1": [150, 30]}
+
+
+@only("prolific")
 def test_equal_bonuses_are_not_mistaken_for_one_another(approved):
     lab, service = approved, approved.service
     lab.bonus(reason="First")
