@@ -110,6 +110,19 @@ def test_from_an_upload_to_a_downloaded_release(signed_in, drawn, tmp_path):
     assert list(map(len, tables)) == [2 * 43, 2 * 3]
 
 
+def test_a_mistaken_study_is_deleted_only_once_that_is_confirmed(signed_in, make_study):
+    make_study(state="draft")
+    signed_in.goto("/studies/flowers/settings/")
+    delete = signed_in.get_by_role("button", name="Delete this study")
+
+    delete.click()
+    expect(delete).to_be_enabled()
+    signed_in.once("dialog", lambda question: question.accept())
+    delete.click()
+
+    expect(signed_in.get_by_text("No studies yet")).to_be_visible()
+
+
 def test_the_participants_screens_are_accessible(short_study, person):
     short_study()
     person.page.goto("/s/flowers/")

@@ -1,11 +1,8 @@
-import pytest
 from django.core.files.storage import default_storage
 from typer.testing import CliRunner
 
 from similis_cli.main import app
 from similis_server.jobs.models import Job
-from similis_server.refusals import Conflict
-from similis_server.results.deleting import delete_study
 from similis_server.studies.models import Study
 from tests.results.calls import STUDY, add_features, import_table
 from tests.server.visitors import Visitor
@@ -35,9 +32,9 @@ def test_a_mistake_goes_with_its_files_and_its_jobs_and_frees_its_name(
 def test_a_study_with_a_session_or_a_release_stays(study, make_study, researcher, earlier):
     import_table(researcher, earlier)
     researcher.post(f"{STUDY}releases/")
-    Visitor(visited := make_study("visited"))
+    Visitor(make_study("visited"))
 
-    for kept, reason in ((study, "releases"), (visited, "sessions")):
-        with pytest.raises(Conflict, match=f"has {reason}"):
-            delete_study(kept)
+    for slug, reason in (("flowers", "has releases"), ("visited", "has sessions")):
+        response = researcher.delete(f"/api/v1/studies/{slug}/")
+        assert (response.status_code, reason in response.json()["detail"]) == (409, True)
     assert Study.objects.count() == 2

@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from similis_server.api.errors import ErrorSerializer
 from similis_server.reporting import Status, status_of
+from similis_server.results.deleting import delete_study
 from similis_server.rounds import steering
 from similis_server.studies.lifecycle import SETTING_NAMES
 from similis_server.studies.models import Study
@@ -121,3 +122,9 @@ class StudyView(ResearcherView):
         state = changes.pop("state", "")
         steering.change_study(study.pk, changes, state)
         return self.get(request, slug)
+
+    @schema({204: None})
+    def delete(self, request: Request, slug: str) -> Response:
+        """Delete a study that has no session, campaign or release."""
+        delete_study(self.study)
+        return Response(status=204)

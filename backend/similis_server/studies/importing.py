@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -13,11 +12,10 @@ from django.db import IntegrityError, transaction
 from similis.progress import Progress, silent
 from similis.stimuli.preparing import Prepared, prepare_stimuli
 from similis.stimuli.sources import Skipped
+from similis_server import sql
 from similis_server.refusals import Conflict, Refusal
 from similis_server.studies import files
 from similis_server.studies.models import MIN_STIMULI, SkippedFile, Stimulus, Study, random_key
-
-_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -123,12 +121,9 @@ def _file_names(study: Study, image: _Stored) -> tuple[str, str, str]:
 
 
 def _save_rows(study: Study, stored: list[_Stored], skipped: list[Skipped]) -> ImportReport:
-    rows = (
-        Stimulus(study=study, index=index, **image._asdict())
-        for index, image in enumerate(stored, study.stimulus_count)
-    )
-    while batch := list(islice(rows, _BATCH)):
-        Stimulus.objects.bulk_create(batch)
+    rows = ((study.pk, index, *image) for index, image in enumerate(stored, study.stimulus_count))
+    # Django's own inserts would hold SQLite's write lock, and so every answer, for seconds.
+    sql.insert(Stimulus, ["study_id", "index", *_Stored._fields], rows)
     SkippedFile.objects.bulk_create(
         SkippedFile(study=study, name=file.name, kind=file.kind, reason=file.reason)
         for file in skipped
