@@ -37,6 +37,7 @@ export function chartOptions(chart, alone = false) {
   const categories = {
     interval: chart.x.length > 16 ? "auto" : 0,
     rotate: crowded ? 35 : 0,
+    lineHeight: 14,
     formatter: (name) => (few && name.length > 10 ? name.replace(/[ /]/, "$&\n") : name),
   };
   const y = { type: "value", scale: !bars, splitNumber: 5, ...reach(chart) };
