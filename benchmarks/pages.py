@@ -1,4 +1,4 @@
-"""Every researcher's page on the 50,000-image study, the map's frame rate, and web memory.
+"""Every researcher's page on the 50,000-image study, and the map's frame rate.
 
 python -m benchmarks.pages DATA_FOLDER LARGE_STUDY
 """
@@ -12,8 +12,6 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.deployed import large_deployment
-from benchmarks.exports import EXPORTS
-from benchmarks.load import web_memory
 
 PAGES = ["", "sessions/", "sessions/?page=170", "sessions/4000/", "images/", "images/?page=500"]
 PAGES += ["networks/", "plates/", "recruiting/", "data/", "settings/"]
@@ -59,13 +57,6 @@ def main(data: Path, built: Path) -> None:
         page.locator("#map").scroll_into_view_if_needed()
         gaps = page.evaluate(PAN_AND_ZOOM)
         print(f"The map, panning and zooming: {1000 / statistics.mean(gaps):.0f} frames a second")
-        print(f"Web processes, MB: {web_memory(served)}")
-        with served.api() as api:
-            for path in [*EXPORTS, "stimuli.csv", "embedding.csv", "stimuli/", "../../schema/"]:
-                with api.stream("GET", f"studies/large/{path}") as download:
-                    most = max(web_memory(served)[0] for _ in download.iter_raw(20_000_000))
-                print(f"{path:32} {download.status_code}, at most {most} MB")
-        print(f"Web processes after every download, MB: {web_memory(served)}")
 
 
 if __name__ == "__main__":
