@@ -23,6 +23,7 @@ from similis.simulation.observers import answer
 from similis.simulation.truth import invent_truth
 
 SEEDS = range(3)
+COVERAGE_CASES = (30, 2, 1000), (100, 3, 3000), (300, 4, 2400), (200, 4, 800), (200, 4, 400)
 
 
 def birds(arguments):
@@ -76,24 +77,34 @@ def simulate(points, count, rng):
     )
 
 
-def covered(judgments, points):
+def covered(judgments, points, features=None):
     first, second = sample_pairs(len(points), seed=0)
-    summary = summarise_pairs(similis.fit(judgments), first, second)
+    summary = summarise_pairs(similis.fit(judgments, features=features), first, second)
     distances = np.linalg.norm(points[first] - points[second], axis=1)
     return ((summary.distance_low < distances) & (distances < summary.distance_high)).mean()
 
 
+def made_up_features(points, rng):
+    """A blurred view of the truth, mixed with 24 things that the observers ignore."""
+    noise = points.std() * rng.standard_normal((len(points), points.shape[1] + 24))
+    seen = np.hstack([points + 0.4 * noise[:, 24:], noise[:, :24] * np.linspace(1, 0.2, 24)])
+    mixed = np.tanh(seen @ rng.standard_normal((seen.shape[1], 200)) / points.std() / 4)
+    return pd.DataFrame(mixed, index=map(str, range(len(points))))
+
+
 def coverage(arguments):
     print("| Truth | Stimuli | Judgments | 90% intervals cover |\n|---|---|---|---|")
-    for count, dimensions, budget in ((30, 2, 1000), (100, 3, 3000), (300, 4, 2400), (200, 4, 400)):
-        for kind in ("Gaussian", "Clustered"):
+    for count, dimensions, budget in COVERAGE_CASES:
+        for kind in ("Gaussian", "Clustered", "With features"):
             shares = []
             for seed in SEEDS:
                 rng = np.random.default_rng(seed)
                 points = invent_truth(count, dimensions, seed)
                 if kind == "Gaussian":
                     points = rng.normal(scale=points.std(), size=points.shape)
-                shares.append(covered(simulate(points, budget, rng), points))
+                judgments = simulate(points, budget, rng)
+                given = made_up_features(points, rng) if kind == "With features" else None
+                shares.append(covered(judgments, points, given))
             print(f"| {kind}, {dimensions}-D | {count} | {budget:,} | {np.mean(shares):.1%} |")
     for name in ("imagenet_1k", "imagenet_50k"):
         train, _ = read_split(arguments.data / name)
@@ -108,6 +119,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--features", type=Path)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     for name in arguments.parts:
         parts[name](arguments)

@@ -21,6 +21,7 @@ ONE_MEMBER = Conditions(members=1)
 @cache
 def truth_and_yardstick(data, results, name):
     if name == "birds":
+        results.mkdir(parents=True, exist_ok=True)
         file = results / "birds.npz"
         if not file.exists():
             judgments = similis.read_judgments(data / "birds" / "train.csv")
@@ -35,7 +36,7 @@ def truth_and_yardstick(data, results, name):
 
 
 def study_folder(results, name, label, strategy, seed):
-    """Holds `curve.csv`, and for usual observers each round's model as `JUDGMENTS.npz`."""
+    """Where a finished study's `curve.csv` is kept."""
     return results / f"{name}-{label}-{strategy}-{seed}"
 
 
@@ -48,7 +49,5 @@ def study_curve(data, results, name, label, strategy, seed, totals, **changes):
         conditions, rows = replace(ONE_MEMBER, **changes), []
         for judgments, model in run_study(truth, strategy, totals, conditions, seed):
             rows.append({"judgments": len(judgments), **asdict(yardstick.measure(model))})
-            if label == "usual":
-                model.save(folder / f"{len(judgments)}.npz")
         pd.DataFrame(rows).to_csv(folder / "curve.csv", index=False)
     return pd.read_csv(folder / "curve.csv").assign(strategy=strategy, seed=seed)

@@ -26,10 +26,10 @@ _TELLING_SCALE = 0.085
 def choose_dimensions(
     judgments: Judgments, basis: NDArray[np.float32] | None, guess: int | None, seed: int
 ) -> tuple[int, ...]:
-    """The dimensionalities for the members to take in turn, largest first. Usually there is one.
+    """The dimensionalities for the members to take in turn. Usually there is one.
 
     Features fill as many dimensions as they are given, and each lengthens the small distances.
-    Until judgments can tell how many are real, members differ, and their intervals span the doubt.
+    Until judgments can tell how many are real, one has few, so that intervals span the doubt.
     """
     blocks, _, judged = make_blocks(judgments, np.random.default_rng(seed))
     if basis is not None and feature_scale(basis[judged], blocks) is None:
@@ -39,9 +39,7 @@ def choose_dimensions(
     if not (guess and telling):
         guess = evident or max(min(len(judged) // 8, _HIGHEST_FIRST_GUESS), 2)
     best = _walk_ladder(judgments, basis, guess, telling, seed)
-    if telling or evident:
-        return (best,)
-    return tuple(dict.fromkeys((best, max(best // 2, 2), max(best // 4, 2))))
+    return (best,) if telling or evident else (best, min(best, max(best // 4, 2)), best)
 
 
 def _walk_ladder(

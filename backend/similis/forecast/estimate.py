@@ -24,8 +24,8 @@ _GROWTH = 2 ** np.concatenate([np.arange(0, 3, 0.25), np.arange(3, 10.5, 0.5)])
 # factor by which the slope is in doubt.
 _IDLE_ODDS = 0.4
 _SLOPE_FACTOR = 1.4
-# Held-out loss chooses too few dimensions while judgments are few, by about this share.
-_UNSEEN_DIMENSIONS = 0.2
+# A young fit that chose its own dimensionality uses too few, by about this share.
+_UNSEEN_DIMENSIONS = 0.12
 
 
 def make_forecast(
@@ -51,10 +51,11 @@ def make_forecast(
     # A young fit leaves real dimensions unused, and an old one only those that it does not need.
     youth = float(np.clip((6 - now) / 4, 0, 1))
     used = (model.mean.var(axis=1) > np.square(model.sd).mean(axis=1) / 2).sum(axis=1).mean()
-    dimensions = max(1, used + youth * (model.dimensions - used))
     if model.dimensions_chosen_at:
         unseen = 1 + _UNSEEN_DIMENSIONS * youth
-        now, dimensions = now / unseen, dimensions * unseen
+        now, dimensions = now / unseen, max(1, used) * unseen
+    else:
+        dimensions = max(1, used + youth * (model.dimensions - used))
     slope = odds_per_judgment(dimensions, len(model.stimuli), strategy, information, contrast)
 
     totals = np.unique(np.round(len(trials) * _GROWTH))

@@ -35,7 +35,7 @@ def test_members_span_the_dimensionalities_that_few_judgments_leave_open():
     def sizes(model):
         return [len(record.prior_scale) for record in model.records]
 
-    assert (sizes(young), sizes(resumed), sizes(old)) == ([16, 8, 4], [16, 8, 4], [3, 3])
+    assert (sizes(young), sizes(resumed), sizes(old)) == ([16, 16, 4], [16, 16, 4], [3, 3])
     assert sum(record.resumed for record in resumed.records) == 2
     assert not young.mean[2, :, 4:].any()
     assert agreement(young, POINTS) > 0.8
