@@ -24,7 +24,7 @@ ROW = np.dtype(
 )
 """Stimuli are indexes in the study, and people are numbered within the file. -1 is none."""
 
-_ROWS_A_BATCH = 10_000
+_ROWS_A_BATCH = 2000
 
 
 def write_rows(rows: NDArray[Any], file: BinaryIO) -> None:

@@ -14,7 +14,7 @@ from similis_server.plates.files import plate_url
 from similis_server.plates.listing import PLATE_COLUMNS, plate_cells
 from similis_server.studies.models import Study
 
-_SESSIONS_A_BATCH = 200
+_SESSIONS_A_BATCH = 50
 _COLUMNS = {
     **{"reader": str, "session": str, "participant": str, "position": int},
     **PLATE_COLUMNS,

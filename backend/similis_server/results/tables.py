@@ -24,7 +24,7 @@ RAW_COLUMNS = {
     "clicks": Json,
     "viewport": Json,
 }
-_STIMULI_A_BATCH = 10_000
+_STIMULI_A_BATCH = 2000
 
 
 def judgment_table(study: Study, *, include_all: bool = False) -> Table:

@@ -38,14 +38,16 @@ def image_url(study: Study, key: str) -> str:
     return f"/i/{study.key}/{key}.jpg"
 
 
-def list_stimuli(study: Study) -> list[dict[str, str]]:
+def each_stimulus(study: Study) -> Iterator[dict[str, str]]:
     """Each stimulus's name, label and addresses, by index. It is for researchers alone."""
     rows = study.stimuli.order_by("index").values_list("name", "label", "key", "mirror_key")
     address = partial(image_url, study)
-    return [
-        {"name": name, "label": label, "image": address(key), "mirrored": address(mirror_key)}
-        for name, label, key, mirror_key in rows
-    ]
+    for name, label, key, mirror in rows.iterator():
+        yield {"name": name, "label": label, "image": address(key), "mirrored": address(mirror)}
+
+
+def list_stimuli(study: Study) -> list[dict[str, str]]:
+    return list(each_stimulus(study))
 
 
 def store_bytes(name: str, content: bytes) -> str:
