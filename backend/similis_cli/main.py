@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need as they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -37,6 +39,10 @@ app.add_typer(processes.app, name="run")
 
 def main() -> None:
     """Run a command, and turn a fault that the user can mend into one message."""
+    if sys.argv[1:2] not in (["serve"], ["run"], ["demo"]):
+        # Searching torch's and pandas' objects for garbage takes a quarter of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         app()
     except (SimilisError, OSError) as error:
