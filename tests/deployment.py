@@ -116,7 +116,7 @@ class Service:
 
 
 @contextmanager
-def postgres():
+def postgres(*options):
     """An empty PostgreSQL database on loopback."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     tools, port = Path(initdb).resolve().parent, str(free_port())
@@ -130,7 +130,18 @@ def postgres():
         subprocess.run([tools / "initdb", *create], check=True, **quiet)
         ready = [tools / "pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "similis"]
         with Service(
-            [tools / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder],
+            [
+                tools / "postgres",
+                "-D",
+                "data",
+                "-h",
+                "127.0.0.1",
+                "-p",
+                port,
+                "-k",
+                folder,
+                *options,
+            ],
             url=f"postgres://similis@127.0.0.1:{port}/postgres",
             ready=lambda: subprocess.run(ready, **quiet).returncode == 0,
             stop_signal=signal.SIGINT,

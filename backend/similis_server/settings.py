@@ -96,6 +96,7 @@ else:
     }
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["ENGINE"] = "similis_server.sqlite"
     DATABASES["default"]["OPTIONS"] = {
         # Taking the write lock at BEGIN makes writers queue instead of failing on upgrade.
         "transaction_mode": "IMMEDIATE",

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from django.db.models import Q, TextField
+from django.db import connection
+from django.db.models import F, Max, Min, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from numpy.typing import NDArray
 
+from similis_server.participation.models import Answer, Trial
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
 
@@ -51,7 +53,7 @@ def answer_columns(
     sessions = list(study.sessions.order_by("pk").values_list("pk", flat=True))
     size = min(_ANSWERS_A_BATCH // study.session_trials, _MOST_SESSIONS_A_BATCH)
     batches = (
-        list(answers.filter(trial__session__in=sessions[at : at + size]).values_list(*fields))
+        list(_of_sessions(answers, sessions[at : at + size]).values_list(*fields))
         for at in range(0, len(sessions), size)
     )
     return (_columns(names, rows) for rows in batches if rows)
@@ -60,6 +62,17 @@ def answer_columns(
 def stimulus_names(study: Study) -> tuple[str, ...]:
     """The name of each stimulus, by index."""
     return tuple(study.stimuli.order_by("index").values_list("name", flat=True))
+
+
+def _of_sessions(answers: QuerySet[Answer], sessions: list[int]) -> QuerySet[Answer]:
+    answers = answers.filter(trial__session__in=sessions)
+    if connection.vendor != "postgresql":
+        return answers
+    # Told only the sessions, PostgreSQL reads every stored answer to find theirs.
+    trials = Trial.objects.filter(session__in=sessions)
+    # Adding zero keeps it from walking all trials in order until it meets one of these.
+    span = trials.aggregate(first=Min(F("pk") + 0, default=0), last=Max(F("pk") + 0, default=0))
+    return answers.filter(pk__gte=span["first"], pk__lte=span["last"])
 
 
 def _columns(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Any]:
