@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from django.contrib.auth.models import User
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rest_framework.test import APIClient
 from typer.testing import CliRunner
@@ -30,24 +30,32 @@ CELLS = st.tuples(
 )
 
 
-@given(st.lists(st.lists(CELLS, max_size=4), max_size=3))
-def test_every_format_gives_back_every_cell(batches):
-    def written(form):
-        table = plain_table({"text": str, "count": int, "share": float}, batches)
-        return b"".join(WRITERS[form](table))
+def written(form, batches):
+    table = plain_table({"text": str, "count": int, "share": float}, batches)
+    return b"".join(WRITERS[form](table))
 
+
+@given(st.lists(st.lists(CELLS, max_size=4), max_size=3))
+def test_the_text_formats_give_back_every_cell(batches):
     def typed(row, read_text):
         kinds = zip((read_text, int, float), row, strict=True)
         return tuple(None if cell in (None, "") else kind(cell) for kind, cell in kinds)
 
     rows = [row for batch in batches for row in batch]
-    in_csv = list(csv.reader(io.StringIO(written("csv").decode(), newline="")))[1:]
+    in_csv = list(csv.reader(io.StringIO(written("csv", batches).decode(), newline="")))[1:]
     assert [typed(row, unescape_cell) for row in in_csv] == rows
     assert not any(row[0].startswith(tuple("=+-@\t\r")) for row in in_csv)
-    in_lines = [json.loads(line).values() for line in written("jsonl").splitlines()]
+    in_lines = [json.loads(line).values() for line in written("jsonl", batches).splitlines()]
     assert [typed(row, str) for row in in_lines] == rows
-    in_parquet = pq.read_table(io.BytesIO(written("parquet"))).to_pylist()
-    assert [tuple(row.values()) for row in in_parquet] == rows
+
+
+# Each file takes a process, so the examples are few and long.
+@settings(max_examples=6)
+@given(st.lists(st.lists(CELLS, min_size=20), max_size=3))
+def test_parquet_gives_back_every_cell(batches):
+    found = pq.read_table(io.BytesIO(written("parquet", batches))).to_pylist()
+
+    assert [tuple(row.values()) for row in found] == [row for batch in batches for row in batch]
 
 
 @pytest.mark.parametrize("query", ["", "?include=all"])

@@ -52,7 +52,8 @@ def write_csv(table: Table) -> Iterator[bytes]:
     """Text that a spreadsheet would run gains an apostrophe, which `read_judgments` takes off."""
     yield ",".join(table.columns).encode() + b"\r\n"
     before = ["", *[","] * (len(table.columns) - 1)]
-    yield from _lines(table, {str: _csv_cell, Json: _csv_cell}, before, "\r\n", missing="")
+    spellings = {str: _csv_cell, Json: _csv_cell, float: lambda text: text.removesuffix(".0")}
+    yield from _lines(table, spellings, before, "\r\n", missing="")
 
 
 def write_rows(
