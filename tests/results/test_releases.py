@@ -4,15 +4,19 @@ import json
 import zipfile
 from unittest.mock import Mock
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from similis.features.table import Features
+from similis.judgments.frames import to_frame
+from similis.stimuli.drawn import draw_stimuli
 from similis_cli import results as commands
 from similis_cli.main import app
 from similis_server.rounds.steering import change_study
 from similis_server.studies.features import adopt_features
+from tests.library.evaluation.samples import simulated
 from tests.results.calls import STUDY, fetch, fetch_table, import_table, work
 from tests.server.visitors import Visitor
 
@@ -24,26 +28,47 @@ def make_release(researcher, **body):
     return zipfile.ZipFile(io.BytesIO(fetch(researcher, f"releases/{response.data['number']}.zip")))
 
 
-@pytest.mark.parametrize("with_features", [False, True])
+@pytest.mark.parametrize(("with_features", "dimensions"), [(False, None), (True, 2)])
 def test_its_own_command_reproduces_its_model(
-    study, researcher, earlier, truth, tmp_path, monkeypatch, with_features
+    study, researcher, earlier, truth, tmp_path, monkeypatch, with_features, dimensions
 ):
     Visitor(study).complete(catch_ranks=[2])
     import_table(researcher, earlier)
     if with_features:
         names, points = [*truth[0], "unjudged.jpg"], [*truth[1], [0, 0, 0]]
         adopt_features(study, Features(names, points, "/home/someone/network"))
-    else:
-        change_study(study.pk, {"dimensions": None, "seed": 7})
+    change_study(study.pk, {"dimensions": dimensions, "seed": 7})
 
-    make_release(researcher).extractall(tmp_path)
+    manifest = reproduce(make_release(researcher), tmp_path, monkeypatch)
 
-    monkeypatch.chdir(tmp_path)
-    manifest = json.loads((tmp_path / "release.json").read_text())
-    CliRunner().invoke(app, manifest["reproduce"].split()[1:], catch_exceptions=False)
-    assert (tmp_path / "refit.npz").read_bytes() == (tmp_path / "model.npz").read_bytes()
     assert manifest["model"]["features"] == ("network" if with_features else None)
     assert manifest["reproduce"] in (tmp_path / "README.md").read_text()
+
+
+def test_members_that_differ_in_dimensionality_are_reproduced_and_described(
+    make_study, researcher, tmp_path, monkeypatch
+):
+    drawn = draw_stimuli(tmp_path / "images", 48, seed=0)
+    names, points = list(drawn), np.array(list(drawn.values()))
+    ignored = np.random.default_rng(0).normal(size=(48, 20)) * np.linspace(0.7, 0.3, 20)
+    features = Features(names, np.hstack([points, ignored * points.std()]), "network")
+    adopt_features(make_study(images=tmp_path / "images"), features)
+    import_table(researcher, to_frame(simulated(names, points, 100)))
+
+    manifest = reproduce(make_release(researcher), tmp_path, monkeypatch)
+
+    assert manifest["model"]["member_dimensions"] == [6, 6, 2]
+    assert "embeddings in 6, 6 and 2 dimensions" in (tmp_path / "methods.txt").read_text()
+
+
+def reproduce(archive, folder, monkeypatch):
+    """Check that the archive's command gives its model again, and return its manifest."""
+    archive.extractall(folder)
+    monkeypatch.chdir(folder)
+    manifest = json.loads((folder / "release.json").read_text())
+    CliRunner().invoke(app, manifest["reproduce"].split()[1:], catch_exceptions=False)
+    assert (folder / "refit.npz").read_bytes() == (folder / "model.npz").read_bytes()
+    return manifest
 
 
 def test_it_holds_checked_files_and_true_counts_but_nothing_about_people(study, researcher):

@@ -28,9 +28,7 @@ def fit_step(
         plan = ensemble.plan_ensemble(
             judgments, members=MEMBERS, dimensions=dimensions, features=features, seed=seed
         )
-        # As if the dimensionality had been given, which is how a release is reproduced.
-        text = json.dumps(plan | {"dimensions_chosen_at": 0})
-        return {"plan": files.store_bytes(f"{folder}/plan.json", text.encode())}
+        return {"plan": files.store_bytes(f"{folder}/plan.json", json.dumps(plan).encode())}
     plan = files.fetch(work["plan"], json.load)
     member = ensemble.fit_member(judgments, plan, lacking[0], features)
     return {f"member {lacking[0]}": files.store(f"{folder}/member.npz", member.save)}

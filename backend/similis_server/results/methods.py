@@ -101,11 +101,13 @@ def _data(counts: Mapping[str, Any]) -> list[str]:
 
 
 def _model(model: Mapping[str, Any]) -> list[str]:
-    chosen = ", a number chosen by held-out loss" * model["dimensions_chosen"]
+    sizes = model["member_dimensions"]
+    dimensions = sizes[0] if len(set(sizes)) == 1 else _listed(list(map(str, sizes)))
+    chosen = ", as chosen by held-out loss" * model["dimensions_chosen"]
     features = f"The prior could draw on image features ({model['features']})."
     sentences = [
         f"Following Roads and Love (2021), we fitted an ensemble of {model['members']} variational "
-        f"embeddings in {model['dimensions']} dimensions{chosen}, with similarity exp(-10 d) at "
+        f"embeddings in {dimensions} dimensions{chosen}, with similarity exp(-10 d) at "
         "Euclidean distance d and a ranked form of Luce's choice rule.",
         features if model["features"] else "No image features were used.",
     ]

@@ -106,6 +106,7 @@ def _pack(release: Release, settings: dict[str, Any], folder: Path) -> None:
             "stimuli": len(model.stimuli),
             "members": model.members,
             "dimensions": model.dimensions,
+            "member_dimensions": [len(record.prior_scale) for record in model.records],
             "dimensions_chosen": settings["dimensions"] is None,
             "seed": model.seed,
             "features": model.features,
