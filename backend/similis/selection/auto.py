@@ -16,12 +16,12 @@ from similis.selection.uncertainty import (
 
 # Similarities hang on the few stimuli in tight clusters. This weight on plain position error,
 # beside 1 on similarity error, keeps the other stimuli from being neglected.
-_EVEN_WEIGHT = 0.7
+_EVEN_WEIGHT = 0.45
 _PARTNERS = 2048
-_LEAST_EXPLORING = 0.15
+_LEAST_EXPLORING = 0.25
 # An exploring trial's references are each the nearest of so many random stimuli. Far ones place
 # the clusters, and near ones bring out the dimensions that lie within clusters.
-_TRIES = (1, 2, 6, 12)
+_TRIES = (1, 4, 12, 24)
 
 
 def posterior_covariance(

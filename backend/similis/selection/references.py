@@ -11,7 +11,7 @@ from similis.selection.uncertainty import TINY, Floats, Positions, compiled
 
 NEAR = 64
 FAR = 192
-STARTS = 4
+STARTS = 3
 
 # How soon the gain of an uncertain reference saturates.
 _SATURATION = np.float32(0.5 * BETA**2)
@@ -134,19 +134,23 @@ def appraise(positions: Positions, payoff: Floats, query: int, stimuli: NDArray[
 
 @compiled
 def best_references(pool: Pool, references: int, luck: Floats) -> NDArray[np.int32]:
-    """Places in the pool. A set grows from a first reference for each number in `luck`, since
-    the first fixes the trial's radius; then the best set's members are each replaced once."""
+    """Places in the pool. The first reference fixes a trial's radius, so a set grows from the
+    nearest and from one for each number in `luck`. The best set's members are each replaced once.
+    """
     dimensions, size = pool.line.shape
     gains = np.empty(size, dtype=np.float32)
     pull = np.empty((2, dimensions), dtype=np.float32)
     slots = np.empty(references, dtype=np.int32)
     best, best_gain, gain = slots, 0.0, 0.0
-    for start in range(len(luck)):
+    for start in range(-1, len(luck)):
         slots[:] = PAD
-        slots[0] = int((start + luck[start]) / len(luck) * size)
+        if start < 0:
+            slots[0] = highest(pool.similarity)
+        else:
+            slots[0] = int((start + luck[start]) / len(luck) * size)
         for slot in range(1, references + 1):
             gain = _refill(pool, slots, slot % references, gains, pull)
-        if start == 0 or gain > best_gain:
+        if start < 0 or gain > best_gain:
             best, best_gain = slots.copy(), gain
     for slot in range(1, references):
         _refill(pool, best, slot, gains, pull)

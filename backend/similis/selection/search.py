@@ -92,14 +92,16 @@ def _search(
 
 @compiled
 def _draw_nearer(positions: Positions, query: int, chosen: NDArray[np.int32], luck: Floats) -> None:
-    """Offer each slot in turn a random stimulus, and keep whichever is nearer the query."""
-    mean = positions.mean
+    """Offer each slot in turn a random stimulus, and keep whichever should be nearer the query."""
+    mean, variance = positions.mean, positions.variance
     for draw in range(len(luck)):
         slot, other = draw % len(chosen), int(np.float64(luck[draw]) * len(mean))
         is_new = other != query
         for held in chosen:
             is_new &= other != held
-        if is_new and distance(mean, query, other) < distance(mean, query, chosen[slot]):
+        rival = chosen[slot]
+        lead = distance(mean, query, rival) ** 2 - distance(mean, query, other) ** 2
+        if is_new and lead > variance[other] - variance[rival]:
             chosen[slot] = other
 
 
