@@ -17,8 +17,8 @@ LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 _FIRST_GUESS, _HIGHEST_FIRST_GUESS = 4, 16
 _FEWEST_HELD_OUT = 50
-_SLIGHT = 0.002
-"""A share of the loss that is not worth a rung."""
+_SLIGHT, _DECISIVE = 0.002, 0.015
+"""Shares of the loss: one that is not worth a rung, and one that no lower rung will win back."""
 _TELLING_SCALE = 0.085
 """Reached at about five 8-rank-2 judgments a stimulus."""
 
@@ -45,7 +45,7 @@ def choose_dimensions(
 def _walk_ladder(
     judgments: Judgments, basis: NDArray[np.float32] | None, guess: int, telling: bool, seed: int
 ) -> int:
-    """Go up from `guess` and then down, while a held-out fifth clearly favours it."""
+    """Go up from `guess` and then down, as far as a held-out fifth favours it."""
     held = assign_folds(judgments) < FOLDS // 5
     ladder = [rung for rung in LADDER if rung < len(judgments.stimuli)]
     rung = int(np.abs(np.array(ladder) - guess).argmin())
@@ -74,13 +74,16 @@ def _walk_ladder(
             return gain > -margin
         return gain - error > -2 * slight
 
-    first = rung
     while rung + 1 < len(ladder) and favours(rung + 1, rung):
         rung += 1
     # Dimensions that too few judgments could not have shown are not thereby absent. And a line is
     # a poor start for finding more.
-    while telling and first >= rung > 1 and favours(rung - 1, rung):
-        rung -= 1
+    for lower in range(rung - 1, 0, -1) if telling else ():
+        if favours(lower, rung):
+            rung = lower
+        # A fit may bend into a spare dimension, so one poor rung does not rule out the next.
+        elif share @ trial(lower).losses > (1 + _DECISIVE) * (share @ trial(rung).losses):
+            break
     return ladder[rung]
 
 

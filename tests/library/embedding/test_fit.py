@@ -15,6 +15,9 @@ from similis.embedding.pairs import summarise_pairs
 from similis.errors import SimilisError
 from similis.judgments.arrays import Judgments
 from similis.judgments.frames import to_frame
+from similis.selection.random_trials import random_trials
+from similis.simulation.observers import answer
+from similis.simulation.truth import invent_truth
 from tests.library.embedding.simulated import (
     agreement,
     any_judgments,
@@ -105,6 +108,21 @@ def test_dimensionality_is_chosen_by_held_out_loss(dimensions):
     judgments = simulate(truth(50, dimensions, scale=0.17), 5000)
 
     assert dimensions <= plan_ensemble(judgments)["members"][0]["dimensions"] <= dimensions + 2
+
+
+@pytest.mark.parametrize(
+    ("count", "dimensions", "size", "seed"), [(60, 2, 2000, 0), (100, 3, 3000, 1)]
+)
+def test_a_fit_that_bends_into_a_spare_dimension_does_not_hide_the_true_number(
+    count, dimensions, size, seed
+):
+    rng = np.random.default_rng(seed)
+    trials = random_trials(count, size, 8, rng)
+    choices = answer(invent_truth(count, dimensions, seed), trials, 2, rng)
+    alike = np.ones(size)
+    judgments = Judgments(names(count), trials.query, trials.references, choices, alike, -alike)
+
+    assert plan_ensemble(judgments)["members"][0]["dimensions"] == dimensions
 
 
 def test_dimensionality_is_chosen_again_once_the_study_has_grown_by_half():
