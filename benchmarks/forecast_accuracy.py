@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from simulation_studies import ONE_MEMBER, TRUTHS, study_folder, truth_and_yardstick
+from simulation_studies import ONE_MEMBER, SEEDS, TRUTHS, study_folder, truth_and_yardstick
 
 from similis.forecast.estimate import make_forecast
 from similis.forecast.outlook import judgments_needed
@@ -19,11 +19,11 @@ from similis.forecast.rough import rough_judgments
 from similis.simulation.curves import judgments_to_reach, round_totals
 from similis.simulation.study import run_study
 
-SEEDS = range(3)
+FORECASTS = 3
 
 
 def curves(results, name, strategy):
-    folders = (study_folder(results, name, "usual", strategy, seed) for seed in SEEDS)
+    folders = (study_folder(results, name, "usual", strategy, s) for s in range(SEEDS[name]))
     return pd.concat(pd.read_csv(folder / "curve.csv") for folder in folders)
 
 
@@ -35,14 +35,14 @@ def report(data, results, name, strategy):
     cells, covered = [], 0
     for dimensions in (0, None):
         conditions, errors = replace(ONE_MEMBER, dimensions=dimensions), []
-        for seed in SEEDS:
+        for seed in range(FORECASTS):
             *_, (_, model) = run_study(truth, strategy, totals, conditions, seed)
             more = judgments_needed(make_forecast(model, strategy=strategy), target)
             errors.append(f"{(totals[-1] + more.expected) / needed - 1:+.0%}")
             covered += more.low <= needed - totals[-1] <= more.high
         cells.append(", ".join(errors))
     rough = rough_judgments(*truth.shape, target, strategy).expected
-    cells += [f"{covered} of {2 * len(SEEDS)}", f"{rough / needed - 1:+.0%}"]
+    cells += [f"{covered} of {2 * FORECASTS}", f"{rough / needed - 1:+.0%}"]
     print(f"| {name} | {strategy} | {needed:,.0f} | {' | '.join(cells)} |", flush=True)
 
 

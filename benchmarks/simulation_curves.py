@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from simulation_studies import TRUTHS, study_curve, truth_and_yardstick
+from simulation_studies import SEEDS, TRUTHS, study_curve, truth_and_yardstick
 
 from similis.embedding.kernel import BETA
 from similis.selection import paper
@@ -35,7 +35,7 @@ def curves(name, label, strategy, rounds, **changes):
         study_curve(
             arguments.data, arguments.results, name, label, strategy, seed, totals, **changes
         )
-        for seed in range(arguments.seeds)
+        for seed in range(SEEDS[name])
     )
     return table.assign(each=table["judgments"] / size)
 
@@ -138,7 +138,6 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--truths", nargs="+", choices=TRUTHS, default=list(TRUTHS))
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--candidates", type=int, default=10_000, help="of paper, in `full`")
     parser.add_argument("--figures", type=Path, help="default: RESULTS")
     arguments = parser.parse_intermixed_args()

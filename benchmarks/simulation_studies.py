@@ -15,6 +15,8 @@ TRUTHS = {
     "imagenet_1k": "imagenet_1k's truth, 1,000 images in 9 dimensions",
     "imagenet_5k": "5,000 images of imagenet_50k's truth, 4 dimensions",
 }
+# Studies of few images differ more from seed to seed.
+SEEDS = {"birds": 9, "imagenet_1k": 3, "imagenet_5k": 3}
 ONE_MEMBER = Conditions(members=1)
 
 

@@ -49,6 +49,8 @@ class Program:
         count, dimensions = start.mean.shape
         self._basis = None if basis is None else torch.from_numpy(basis)
         self._sessions = int(blocks.session.max())
+        answered = np.bincount(blocks.session.ravel(), blocks.weight.ravel())[1:]
+        self._shares = (answered / (answered.sum() or 1)).astype(np.float32)
         values: dict[str, ArrayLike] = {
             "position": start.mean,
             "position_log_sd": np.log(start.sd),
@@ -148,17 +150,23 @@ class Program:
 
     def sensitivities(self) -> Floats:
         """The fitted factor on distance for each session number, from 0 for unknown."""
-        return _sensitivities(self.arrays.get("sensitivity", np.zeros(self._sessions, np.float32)))
+        return self._factors(self.arrays.get("sensitivity", np.zeros_like(self._shares)))
+
+    def _factors(self, logs: Floats) -> Floats:
+        """Their geometric mean over the judgments is held at 1, or positions could grow while
+        every one shrinks. Over the sessions, a short one could make up for the rest at no cost."""
+        return np.exp(np.append(np.float32(0), logs - self._shares @ logs))
 
     def _log_likelihood(
         self, batch: Blocks, position: Floats, log_sd: Floats, logs: Floats
     ) -> tuple[float, Floats, Floats, Floats]:
-        total, forces, slopes = log_likelihood(position, _sensitivities(logs), batch)
+        total, forces, slopes = log_likelihood(position, self._factors(logs), batch)
         reaction = np.zeros_like(log_sd)
         if self._basis is None:
             deviation = position - self.arrays["position"]
             reaction = -overcounted(position, np.exp(log_sd)) * deviation * forces
-        return total + BOUND_SHARE * float(reaction.sum()), forces, reaction, _centred(slopes[1:])
+        by_logs = slopes[1:] - self._shares * slopes[1:].sum()
+        return total + BOUND_SHARE * float(reaction.sum()), forces, reaction, by_logs
 
     def _residual_log_scale(self, featureless: Tensor | None) -> Tensor:
         """A stimulus without features also gets the variance that they would have explained."""
@@ -182,14 +190,3 @@ def _featureless(basis: Floats) -> Tensor | None:
     """(n, 1), true for stimuli that have no features; None if all have them."""
     mask = ~basis.any(axis=1, keepdims=True)
     return torch.from_numpy(mask) if mask.any() else None
-
-
-def _sensitivities(logs: Floats) -> Floats:
-    """Their geometric mean is held at 1, or positions could grow while every one shrinks."""
-    factors = np.ones(1 + len(logs), dtype=np.float32)
-    factors[1:] = np.exp(_centred(logs))
-    return factors
-
-
-def _centred(values: Floats) -> Floats:
-    return np.asarray(values - values.sum() / max(len(values), 1))

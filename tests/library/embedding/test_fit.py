@@ -190,6 +190,14 @@ def test_sloppy_sessions_count_less():
     assert untold.sensitivity_spread == 0
 
 
+@pytest.mark.parametrize("seed", [3, 4])
+def test_a_session_of_two_answers_does_not_run_away_with_the_others_sensitivity(seed):
+    careful = np.arange(402) // 40 % 4 != 1
+    judgments = in_sessions(simulate(truth(200, 6, seed), 402, seed, sensitivity=careful))
+
+    assert similis.fit(judgments, 6, members=1).sensitivity_spread < 0.6
+
+
 @pytest.mark.parametrize(
     ("count", "dimensions", "scale", "judgments"),
     [(100, 3, 0.15, 3000), (50, 2, 0.5, 3000), (150, 8, 0.15, 1200)],
