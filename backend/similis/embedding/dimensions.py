@@ -74,15 +74,17 @@ def _walk_ladder(
             return gain > -margin
         return gain - error > -2 * slight
 
+    first = rung
     while rung + 1 < len(ladder) and favours(rung + 1, rung):
         rung += 1
     # Dimensions that too few judgments could not have shown are not thereby absent. And a line is
     # a poor start for finding more.
     for lower in range(rung - 1, 0, -1) if telling else ():
-        if favours(lower, rung):
+        excess = (share @ trial(lower).losses) / (share @ trial(rung).losses) - 1
+        if excess < 0 if rung > first else favours(lower, rung):
             rung = lower
         # A fit may bend into a spare dimension, so one poor rung does not rule out the next.
-        elif share @ trial(lower).losses > (1 + _DECISIVE) * (share @ trial(rung).losses):
+        elif excess > _DECISIVE:
             break
     return ladder[rung]
 
