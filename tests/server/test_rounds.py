@@ -14,7 +14,7 @@ from similis_server.rounds import inputs
 from similis_server.rounds.models import Round, latest_fit
 from similis_server.rounds.scheduling import request_round
 from similis_server.rounds.steering import change_study
-from similis_server.rounds.sweeping import sweep
+from similis_server.rounds.sweeping import SWEEPS_A_FULL_LOOK, sweep
 from similis_server.studies.creating import create_study
 from similis_server.studies.models import Study
 from tests.server.visitors import Visitor
@@ -141,6 +141,17 @@ def test_a_closed_study_gets_a_last_round_for_its_last_judgments(fitted):
         run_jobs()
 
     assert list(fitted.rounds.values_list("judgments", flat=True)) == [46, 92]
+
+
+def test_an_old_study_is_looked_at_now_and_then(fitted, django_assert_max_num_queries):
+    change_study(fitted.pk, {}, "closed")
+    fitted.sessions.update(last_seen_at=timezone.now() - timedelta(days=1), excluded=True)
+
+    with django_assert_max_num_queries(5 * SWEEPS_A_FULL_LOOK):
+        for _ in range(SWEEPS_A_FULL_LOOK):
+            sweep()
+
+    assert list(fitted.rounds.values_list("judgments", flat=True)) == [46, 0]
 
 
 def test_a_round_trains_on_weighted_judgments_and_never_on_probes(study):
