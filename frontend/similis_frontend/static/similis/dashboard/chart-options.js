@@ -82,7 +82,8 @@ function reach({ kind, series }) {
   const numbers = series.flatMap(({ values, low, high }) => [...values, ...low, ...high]);
   const [least, most] = [Math.min(0, ...numbers), Math.max(0, ...numbers)];
   // No correlation or share passes 1, so its axis should not either.
-  if (kind === "line") return { max: most > 0.95 && most <= 1 ? 1 : undefined };
+  const alone = new Set(numbers.filter(Boolean)).size === 1;
+  if (kind === "line") return { max: (alone || most > 0.95) && most <= 1 ? 1 : undefined };
   if (least === most || !series.some(({ low }) => low.length)) return {};
   const unit = 10 ** Math.floor(Math.log10((most - least) / 2));
   const rounded = (round, end) => Number((round(end / unit) * unit).toPrecision(6));

@@ -25,7 +25,7 @@ class ChartCard {
   show(chart) {
     if (JSON.stringify(chart) === JSON.stringify(this.chart)) return;
     this.chart = chart;
-    const empty = !chart.series.some(({ values }) => values.some(Boolean));
+    const empty = !chart.series.some(({ values, high }) => [...values, ...high].some(Boolean));
     this.element.dataset.chart = chart.key;
     this.element.classList.toggle("empty", empty);
     this.element.querySelector("h3").textContent = chart.title;
