@@ -25,7 +25,7 @@ _GROWTH = 2 ** np.concatenate([np.arange(0, 3, 0.25), np.arange(3, 10.5, 0.5)])
 _IDLE_ODDS = 0.4
 _SLOPE_FACTOR = 1.4
 # A young fit that chose its own dimensionality uses too few, by about this share.
-_UNSEEN_DIMENSIONS = 0.12
+_UNSEEN_DIMENSIONS = 0.18
 
 
 def make_forecast(

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from similis.embedding.model import Model
 from similis.judgments.arrays import Trials
 from similis.selection.random_trials import random_trials
-from similis.selection.search import search_trials
+from similis.selection.search import Sampling, search_trials
 from similis.selection.uncertainty import (
     Floats,
     fisher_information,
@@ -20,7 +20,8 @@ _EVEN_WEIGHT = 0.45
 _PARTNERS = 2048
 _LEAST_EXPLORING = 0.25
 # An exploring trial's references are each the nearest of so many random stimuli. Far ones place
-# the clusters, and near ones bring out the dimensions that lie within clusters.
+# the clusters, and near ones bring out the dimensions that lie within clusters. A young model is a
+# poor judge of nearness, so it gets about the square roots of these.
 _TRIES = (1, 4, 12, 24)
 
 
@@ -63,7 +64,7 @@ def exploring_share(model: Model, history: Trials, weight: Floats) -> float:
     shown = np.column_stack([history.query, history.references])
     seen = np.bincount(shown[shown >= 0], np.repeat(weight, (shown >= 0).sum(axis=1)))
     judgments_each = (seen @ seen / seen.sum() - 1) / 9
-    mature = max(2, model.dimensions - 1)
+    mature = 1.4 * max(2, model.dimensions - 1)
     return float(np.clip(2 * (1 - judgments_each / mature), _LEAST_EXPLORING, 1))
 
 
@@ -86,7 +87,12 @@ def auto_trials(
     weight += _EVEN_WEIGHT * np.eye(model.dimensions) / model.dimensions
     random = random_trials(len(stimuli), count, references, rng)
     fallback = np.column_stack([random.query, random.references[:, :references]])
-    tries = rng.choice(_TRIES, count) * (rng.random(count) < exploring)
-    found = search_trials(positions, covariance[stimuli], weight, fallback, tries, choose, rng)
+    tries = np.rint(rng.choice(_TRIES, count) ** (1 - 0.6 * (exploring - _LEAST_EXPLORING)))
+    # In a grown study, stimuli that are yet to be placed only seem to lie near one another.
+    sampling = Sampling(
+        tries.astype(np.intp) * (rng.random(count) < exploring),
+        np.float32(1 - exploring) * positions.variance,
+    )
+    found = search_trials(positions, covariance[stimuli], weight, fallback, sampling, choose, rng)
     shown = stimuli[found].astype(np.int32)
     return Trials(shown[:, 0], shown[:, 1:])

@@ -5,6 +5,8 @@ line u lowers that by about u'Gu, where G = CWC is its `payoff`. The neediest st
 query, its references are searched for, and C and G are updated as if the answer were in.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,19 +18,26 @@ from similis.selection.uncertainty import Floats, Positions, compiled, linearise
 _TRIALS_A_CALL = 4096
 
 
+class Sampling(NamedTuple):
+    """Where `tries` (T,) is not 0, a trial is not searched for: each of its references is the
+    nearest of that many random stimuli, with `handicap` (n,) added to their squared distances."""
+
+    tries: NDArray[np.intp]
+    handicap: Floats
+
+
 def search_trials(
     positions: Positions,
     covariance: Floats,
     weight: Floats,
     fallback: NDArray[np.int32],
-    tries: NDArray[np.intp],
+    sampling: Sampling,
     choose: int,
     rng: np.random.Generator,
 ) -> NDArray[np.int32]:
     """(T, 1 + references) stimuli, the query first. `covariance` and `weight` are (n, d, d).
 
-    `fallback` holds T random trials in that layout. Where `tries` (T,) is not 0, a trial is not
-    searched for: each of its references is the nearest of that many random stimuli.
+    `fallback` holds T random trials in that layout.
     """
     covariance, shown = covariance.copy(), fallback.copy()
     payoff = covariance @ weight @ covariance
@@ -46,7 +55,7 @@ def search_trials(
             payoff,
             need,
             shown[rows],
-            tries[rows],
+            sampling._replace(tries=sampling.tries[rows]),
             choose,
             luck,
         )
@@ -62,7 +71,7 @@ def _search(
     payoff: Floats,
     need: Floats,
     shown: NDArray[np.int32],
-    tries: NDArray[np.intp],
+    sampling: Sampling,
     choose: int,
     luck: Floats,
 ) -> None:
@@ -72,11 +81,13 @@ def _search(
     scratch = np.empty((2, len(axes)), dtype=np.float32)
     for trial in range(len(shown)):
         query, chosen = highest(need), shown[trial, 1:]
-        if tries[trial]:
+        tries = sampling.tries[trial]
+        if tries:
             for slot in range(references):
                 if chosen[slot] == query:
                     chosen[slot] = shown[trial, 0]
-            _draw_nearer(positions, query, chosen, luck[trial, : (tries[trial] - 1) * references])
+            offers = luck[trial, : (tries - 1) * references]
+            _draw_nearer(positions.mean, sampling.handicap, query, chosen, offers)
         else:
             stimuli = gather(axes, positions.variance, reach, query, luck[trial, STARTS:])
             pool = appraise(positions, payoff, query, stimuli)
@@ -91,9 +102,10 @@ def _search(
 
 
 @compiled
-def _draw_nearer(positions: Positions, query: int, chosen: NDArray[np.int32], luck: Floats) -> None:
-    """Offer each slot in turn a random stimulus, and keep whichever should be nearer the query."""
-    mean, variance = positions.mean, positions.variance
+def _draw_nearer(
+    mean: Floats, handicap: Floats, query: int, chosen: NDArray[np.int32], luck: Floats
+) -> None:
+    """Offer each slot in turn a random stimulus, and keep whichever is nearer the query."""
     for draw in range(len(luck)):
         slot, other = draw % len(chosen), int(np.float64(luck[draw]) * len(mean))
         is_new = other != query
@@ -101,7 +113,7 @@ def _draw_nearer(positions: Positions, query: int, chosen: NDArray[np.int32], lu
             is_new &= other != held
         rival = chosen[slot]
         lead = distance(mean, query, rival) ** 2 - distance(mean, query, other) ** 2
-        if is_new and lead > variance[other] - variance[rival]:
+        if is_new and lead > handicap[other] - handicap[rival]:
             chosen[slot] = other
 
 

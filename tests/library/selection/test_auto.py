@@ -91,4 +91,4 @@ def test_after_growth_new_stimuli_are_placed_among_known_ones():
     grown = replace(grown, trials=starter.trials, trial_weight=starter.trial_weight)
     trials = choose_trials(grown, 500)
     assert len(set(trials.query) - set(range(100))) == 500
-    assert np.mean(trials.references < 100) > 0.7
+    assert np.mean(trials.references < 100) > 0.65
