@@ -3,10 +3,10 @@
     python -m benchmarks.load DATA_FOLDER LARGE_STUDY [--scaled] [--s3] [--participants 1000]
 
 All but 300 of the participants are at work when the clock starts. Those 300 arrive within ten
-seconds, and from then on as many arrive and finish each second as would in a steady crowd. Each
-loads the page with its scripts and starts a session, and then every nine seconds gives an answer
-and fetches nine images. The clock of a call starts when it was due, so a backlog in this process
-counts against the server.
+seconds, which is the rush. From then on as many arrive and finish each second as would in a steady
+crowd. Each loads the page with its scripts and starts a session, and then every nine seconds gives
+an answer and fetches nine images. The clock of a call starts when it was due, so a backlog in this
+process counts against the server.
 """
 
 import argparse
@@ -79,15 +79,15 @@ class Person:
         if status not in (200, 201):
             crowd.errors[kind] += 1
             return None
-        crowd.times[kind].append(time.perf_counter() - due)
+        crowd.times[due < crowd.rush_ends, kind].append(time.perf_counter() - due)
         return json.loads(reply) if "/api/" in path else None
 
     async def fetch_all(self, kind, paths) -> None:
         await asyncio.gather(*(self.call(kind, "GET", path) for path in paths))
 
-    async def start(self, kind="start") -> None:
+    async def start(self) -> None:
         arrival = {"consent": True, "browser": secrets.token_hex(16)}
-        if started := await self.call(kind, "POST", "/api/v1/studies/large/sessions/", arrival):
+        if started := await self.call("start", "POST", "/api/v1/studies/large/sessions/", arrival):
             self.headers += f"Authorization: Bearer {started['token']}\r\n"
             batch = await self.call("trials", "GET", "/api/v1/session/trials/")
             self.trials = batch["trials"] if batch else []
@@ -108,7 +108,7 @@ class Person:
         await asyncio.sleep(delay)
         await self.call("page", "GET", "/s/large/")
         await self.fetch_all("script or style", ASSETS)
-        await self.start("start, of the 300" if delay < BURST_SECONDS else "start, later")
+        await self.start()
         await self.work()
 
     async def work(self) -> None:
@@ -126,7 +126,7 @@ class Person:
 class Crowd:
     def __init__(self, port: int, size: int, seconds: float) -> None:
         self.port, self.size, self.seconds, self.idle = port, size, seconds, []
-        self.times, self.errors = defaultdict(list), Counter()
+        self.times, self.errors, self.rush_ends = defaultdict(list), Counter(), 0.0
         self.at_work = [Person(self) for _ in range(size - BURST)]
         self.turnover = np.arange(BURST_SECONDS, seconds, TRIALS * SECONDS_AN_ANSWER / size)
 
@@ -161,6 +161,8 @@ class Crowd:
     async def measure(self, api) -> None:
         await asyncio.to_thread(keep_a_round_running, api)
         self.ends = time.perf_counter() + self.seconds
+        # The last of the 300 need a moment to load the page.
+        self.rush_ends = time.perf_counter() + BURST_SECONDS + 1
         delays = [*np.arange(0, BURST_SECONDS, BURST_SECONDS / BURST), *self.turnover]
         people = asyncio.gather(
             *(person.work() for person in self.at_work),
@@ -172,13 +174,15 @@ class Crowd:
 
     def report(self) -> None:
         running = f"a round was running at {sum(self.looks)} of {len(self.looks)} looks"
-        print(f"\n{self.size:,} participants; {running}; {self.errors.total()} errors")
-        print(f"{'':20}{'calls':>8}{'errors':>8}{'median':>8}{'95%':>8}{'99%':>8}  (ms)")
+        print(f"\n{self.size:,} participants; {running}; errors: {dict(self.errors) or 0}")
         calls = ("start", "trials", "answer", "finish")
-        every = [t for kind, times in self.times.items() if kind.startswith(calls) for t in times]
-        for kind, times in [*sorted(self.times.items()), ("all API calls", every)]:
-            quantiles = "".join(f"{ms:8.0f}" for ms in 1000 * np.percentile(times, [50, 95, 99]))
-            print(f"{kind:20}{len(times):8}{self.errors[kind]:8}{quantiles}")
+        for rush, title in ((True, "In the rush"), (False, "After it")):
+            print(f"{title:20}{'calls':>8}{'median':>8}{'95%':>8}{'99%':>8}  (ms)")
+            kinds = {kind: times for (early, kind), times in self.times.items() if early == rush}
+            every = [seconds for kind in calls for seconds in kinds.get(kind, [])]
+            for kind, times in [*sorted(kinds.items()), ("all API calls", every)]:
+                quantiles = 1000 * np.percentile(times, [50, 95, 99])
+                print(f"  {kind:18}{len(times):8}", *(f"{ms:7.0f}" for ms in quantiles))
 
 
 def keep_a_round_running(api) -> bool:

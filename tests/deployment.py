@@ -129,19 +129,9 @@ def postgres(*options):
         create = ["-D", "data", "-U", "similis", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
         subprocess.run([tools / "initdb", *create], check=True, **quiet)
         ready = [tools / "pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "similis"]
+        serve = ["-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder, *options]
         with Service(
-            [
-                tools / "postgres",
-                "-D",
-                "data",
-                "-h",
-                "127.0.0.1",
-                "-p",
-                port,
-                "-k",
-                folder,
-                *options,
-            ],
+            [tools / "postgres", *serve],
             url=f"postgres://similis@127.0.0.1:{port}/postgres",
             ready=lambda: subprocess.run(ready, **quiet).returncode == 0,
             stop_signal=signal.SIGINT,

@@ -34,7 +34,8 @@ class Supervisor:
         )
         self.stopping = threading.Event()
         self._commands = [
-            ["web", "--host", address, "--port", str(port)],
+            # One process's interpreter lock cannot keep up with a rush of arrivals.
+            ["web", "--host", address, "--port", str(port), "--processes", "2"],
             *[["worker", "compute"]] * workers,
             ["worker", "short"],
             ["sweep"],

@@ -130,9 +130,13 @@ UPLOAD_LIMIT_MB = environment.whole_number("SIMILIS_UPLOAD_LIMIT_MB", default=20
 IMPORT_ROOTS = environment.folders("SIMILIS_IMPORT_ROOTS")
 
 REDIS_URL = env.str("REDIS_URL", default="")
-# The cache counts each address's sessions. Without Redis, a web process counts for itself.
+# The cache counts each address's sessions, for all web processes together.
 CACHES: dict[str, dict[str, Any]] = {
-    "default": global_settings.CACHES["default"] | {"OPTIONS": {"MAX_ENTRIES": 20_000}}
+    "default": {
+        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+        "LOCATION": DATA_DIR / "cache/addresses",
+        "OPTIONS": {"MAX_ENTRIES": 1000},
+    }
 }
 if REDIS_URL:
     # A Redis that hangs must not hold up a start for long.

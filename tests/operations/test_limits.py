@@ -152,6 +152,14 @@ def test_one_network_may_start_only_so_many_sessions(server):
     assert start(server, "2001:db8:1::1").status_code == 201
 
 
+def test_web_processes_share_the_count_of_sessions(server):
+    other = Deployment(server.folder, **server.environment)
+    with other.service("web", "--processes", "1"):
+        statuses = [start(each, "127.0.1.3").status_code for each in (server, other) * 11]
+
+    assert statuses == [201] * 20 + [429] * 2
+
+
 def test_odd_requests_get_a_refusal_and_no_error(server):
     for request in ["GET /s/%ff%00/", "GET /i/../secret_key", "GET /s/s/?participant=%ff%fe%00"]:
         with begin(server, request, 0, "Cookie: \xe9=\xff\r\n") as line:

@@ -132,7 +132,7 @@ def test_an_answer_that_the_database_cannot_store_is_not_acknowledged(study):
     visitor = Visitor(study)
 
     def disk_full(execute, sql, *rest):
-        if sql.startswith("INSERT"):
+        if "INSERT" in sql:
             raise OperationalError("database or disk is full")
         return execute(sql, *rest)
 

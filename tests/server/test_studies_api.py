@@ -53,7 +53,7 @@ def test_a_row_names_what_was_on_the_screen_and_what_was_chosen(study, researche
     visitor.answer(0, [6, 1])
     names = {
         stimulus[side]: stimulus["name"]
-        for stimulus in researcher.get(f"{STUDY}stimuli/").data
+        for stimulus in researcher.get(f"{STUDY}stimuli/").json()
         for side in ("image", "mirrored")
     }
 

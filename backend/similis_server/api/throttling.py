@@ -35,8 +35,8 @@ class SessionRateThrottle(SimpleRateThrottle):
     def allow_request(self, request: Request, view: APIView) -> bool:
         try:
             return super().allow_request(request, view)
-        except RedisError:
-            # While Redis is down nothing can be counted, which is no reason to turn people away.
+        except (RedisError, OSError):
+            # Redis is down or the disk is full. That nothing is counted should turn no one away.
             return True
 
     def get_cache_key(self, request: Request, view: APIView) -> str:

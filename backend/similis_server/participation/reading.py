@@ -13,7 +13,7 @@ from similis_server.participation.models import Answer, Trial
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
 
-_ANSWERS_A_BATCH = 10_000
+_ANSWERS_A_BATCH = 2000
 _MOST_SESSIONS_A_BATCH = 900
 
 # JSON, flags and times come as text: converting them cell by cell takes longer than the query.

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from similis_server import sql
 from similis_server.jobs.running import enqueue
 from similis_server.plates.models import Screening
 from similis_server.studies import lifecycle
@@ -24,6 +25,8 @@ def switch_screening(study: Study, enabled: bool) -> None:
 
 def opening_plates(study: Study) -> int:
     """How many screening plates a new session of the study begins with."""
-    # Django remembers this row on the instance, so a request looks it up once.
-    screening = getattr(study, "screening", None)
+    # The instance remembers the row, so that a request looks it up once.
+    if "_screening" not in vars(study):
+        vars(study)["_screening"] = sql.find(Screening, "study_id", study.pk)
+    screening = vars(study)["_screening"]
     return SCREENING_PLATES if screening and screening.enabled and screening.ready else 0

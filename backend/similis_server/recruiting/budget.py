@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import F, Q, Sum
 
+from similis_server import sql
 from similis_server.recruiting.models import Payment, Terms
 from similis_server.recruiting.money import Money, to_cents
 from similis_server.refusals import Conflict
@@ -42,7 +43,7 @@ class Spend:
 
 
 def terms_of(study: Study) -> Terms:
-    return Terms.objects.filter(study=study).first() or Terms(study_id=study.pk)
+    return sql.find(Terms, "study_id", study.pk) or Terms(study_id=study.pk)
 
 
 def spend_of(study: Study) -> Spend:

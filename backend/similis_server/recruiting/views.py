@@ -6,13 +6,14 @@ from typing import Any
 from csp.constants import SELF
 from csp.decorators import csp_replace
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
+from similis_server import sql
 from similis_server.participation.composing import session_length
 from similis_server.participation.counting import session_minutes
 from similis_server.participation.presenting import practice_trial, sample_trials
@@ -39,8 +40,15 @@ def study_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     return framed(xframe_options_exempt(partial(_participants_page, slug=slug)))(request)
 
 
+def _public_study(slug: str) -> Study:
+    study = sql.find(Study, "slug", slug)
+    if study is None or study.state == Study.State.DRAFT:
+        raise Http404
+    return study
+
+
 def _participants_page(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study.objects.exclude(state=Study.State.DRAFT), slug=slug)
+    study = _public_study(slug)
     given = request.GET.dict()
     try:
         if given.get("assignmentId") == arriving.MTURK_PREVIEW:
@@ -82,7 +90,7 @@ def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
 @never_cache
 @csrf_exempt  # The code is the only credential, and no cookie is involved.
 def withdrawal_page(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(Study.objects.exclude(state=Study.State.DRAFT), slug=slug)
+    study = _public_study(slug)
     context: dict[str, object] = {"study": study, "code": request.POST.get("code", "")}
     status = 200
     if request.method == "POST":

@@ -1,11 +1,13 @@
 """What a round reads from the database, as arrays over the stimuli in play."""
 
 import hashlib
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from django.db import connection
 from numpy.typing import NDArray
 
 from similis.judgments.arrays import PAD, Judgments, Trials
@@ -19,6 +21,8 @@ Batch = tuple[Judgments, NDArray[np.str_]]
 """Judgments over all of a study's stimuli, and the origin of each."""
 
 _ARRAYS = ["query", "references", "choices", "weight", "session"]
+_CROWD = 200
+"""Open sessions from which reading takes only a quarter of its time."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Batch]]:
 def all_judgments(study: Study) -> Batch:
     """Every batch of `judgment_batches` as one."""
     names, batches = judgment_batches(study)
+    # A worker's niceness does not reach the database's own process, which would crowd out answers.
+    at_work = study.sessions.filter(state=Session.State.OPEN)
+    if connection.vendor == "postgresql" and at_work.count() >= _CROWD:
+        batches = _with_rests(batches)
     none = [np.zeros(shape) for shape in (0, (0, 0), (0, study.choose), 0, 0)]
     empty = Judgments(names, *none), np.array([], dtype=str)  # type: ignore[arg-type]
     parts, origins = zip(empty, *batches, strict=True)
@@ -91,6 +99,14 @@ def pending_trials(study: Study, indexes: NDArray[np.int32]) -> Trials:
     query = np.array([row[0] for row in rows], dtype=np.int32)
     references = np.array([row[1] for row in rows], dtype=np.int32).reshape(-1, study.references)
     return Trials(*_among(indexes, query, references)[:2])
+
+
+def _with_rests(batches: Iterator[Batch]) -> Iterator[Batch]:
+    began = time.monotonic()
+    for batch in batches:
+        time.sleep(3 * (time.monotonic() - began))
+        yield batch
+        began = time.monotonic()
 
 
 def _among(
