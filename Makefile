@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests of whole deployments mostly wait, so three processes suit two cores.
+PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: setup demo test lint format
 
@@ -20,8 +22,8 @@ demo: setup
 
 test: setup
 	tests/install-tools.sh
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
-	$(BIN)/python -m tests.on_postgres --numprocesses 2 --dist loadfile tests/server
+	$(BIN)/pytest $(PARALLEL)
+	$(BIN)/python -m tests.on_postgres $(PARALLEL)
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .
