@@ -20,9 +20,9 @@ from similis.selection.uncertainty import fisher_information, positions_of, simi
 from similis.simulation.curves import judgments_to_reach
 from similis.simulation.figure import curves_figure
 
-# Judgments an image at the end of each round. Random trials need no model between measurements.
+# Judgments an image at the end of each round. Early fits shape later ones, so all share those.
 ROUNDS = (2, 4, 6, 9, 12, 15, 18, 21, 24, 30, 36, 42)
-RANDOM_ROUNDS = (2, 6, 12, 24, 36, 48)
+RANDOM_ROUNDS = (2, 4, 6, 9, 12, 24, 36, 48)
 HARD_ROUNDS = (2, 4, 6, 9, 12, 16, 20, 24)
 STARTER_ROUNDS = (2_000, 6_000, 10_000, 15_000, 20_000, 25_273)
 FULL_ROUNDS = (75_000, 125_000, 200_000, 290_000, 384_277)
@@ -84,7 +84,7 @@ def hard():
             ("more dimensions", {"dimensions": round(dimensions * 3 / 2)}),
         ):
             ours = curves(name, label, "auto", HARD_ROUNDS, **changes)
-            random = curves(name, label, "random", (6, 12, 24), **changes)
+            random = curves(name, label, "random", RANDOM_ROUNDS[:6], **changes)
             print(loss_row(name, label, ours, random), flush=True)
 
 

@@ -1,0 +1,77 @@
+"""Times whole commands, start-up included, on a small and a large input.
+
+    python -m benchmarks.commands DATA_FOLDER LARGE_STUDY
+
+Small is the birds, and large is imagenet_50k or the study made of it. A first run is on the small
+input, with no compiled code but what the commands above it have left.
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from similis.features.table import Features
+from similis.judgments.reading import read_judgment_arrays
+from tests.deployment import Deployment
+
+COMMANDS = [
+    "--help",
+    "fit {train} -o model.npz",
+    "score model.npz {test}",
+    "select model.npz --count {count} -o trials.csv",
+    "select model.npz --count {count} -o trials.csv --strategy paper",
+    "plan --model model.npz",
+    "neighbours model.npz",
+    "coordinates model.npz",
+    "evaluate {train} --features features.npz --no-embedding",
+    "convert {train} --to cblearn -o triplets.npz",
+    "plates generate -o plates --count {plates}",
+    "study show {slug}",
+    "study export {slug} -o judgments.csv",
+    "study release {slug}",
+]
+
+
+def prepare(folder: Path, judgments: Path) -> tuple[Deployment, dict[str, Path]]:
+    """A place to run commands, with 384 random features for each stimulus."""
+    folder.mkdir()
+    files = {part: next(judgments.resolve().glob(f"{part}.csv*")) for part in ("train", "test")}
+    stimuli = read_judgment_arrays(files["train"]).stimuli
+    values = np.random.default_rng(0).standard_normal((len(stimuli), 384))
+    Features(stimuli, values, "random").save(folder / "features.npz")
+    return Deployment(folder, NUMBA_CACHE_DIR=str(folder.parent / "compiled")), files
+
+
+def seconds(deployment: Deployment, command: str, words: dict) -> str:
+    shutil.rmtree(deployment.folder / "plates", ignore_errors=True)
+    began = time.perf_counter()
+    deployment.run(*(word.format(**words) for word in command.split()))
+    return f"{time.perf_counter() - began:.2f}"
+
+
+def main(data: Path, built: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        small, few = prepare(Path(name, "small"), data / "birds")
+        large, many = prepare(Path(name, "large"), data / "imagenet_50k")
+        images = (data / "birds/images").resolve()
+        small.run("study", "create", "birds", "--images", images, "--features", "none")
+        small.run("study", "import-judgments", "birds", few["train"])
+        shutil.copytree(built, large.folder / "data", ignore=shutil.ignore_patterns("files"))
+        few |= {"count": 230, "plates": 10, "slug": "birds"}
+        many |= {"count": 3312, "plates": 1000, "slug": "large"}
+        print("| Command | First run | Small | Large |\n|---|---|---|---|")
+        for command in COMMANDS:
+            runs = [(small, few), (small, few), (large, many)]
+            cells = [seconds(deployment, command, words) for deployment, words in runs]
+            print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("built", type=Path, help="What large_study.py built.")
+    main(**vars(parser.parse_args()))
