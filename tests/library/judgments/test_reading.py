@@ -62,7 +62,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
 def test_other_containers_hold_the_same_table(read):
     clean = read(CLEAN)
     files = {
-        "judgments.csv.gz": gzip.compress(CLEAN.encode()),
+        "judgments.csv.gz": gzip.compress(CLEAN.encode(), mtime=0),
         "judgments.parquet": clean.to_parquet(),
         "judgments.jsonl": clean.to_json(orient="records", lines=True),
     }
@@ -102,7 +102,7 @@ def test_a_faulty_row_is_named_as_a_spreadsheet_numbers_it(read, row, message):
         (CLEAN.replace("reference_3", "reference_0"), "a.csv", "numbered from 1 to 8"),
         (CLEAN.replace("reference_3", "Query"), "a.csv", "more than one column query"),
         (CLEAN.replace(",", "\t").replace("0.875", "1,250"), "a.csv", "decimals or thousands"),
-        (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "not a complete gzip file"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "a.csv.gz", "not a complete gzip file"),
         ("PK", "a.xlsx", "is a spreadsheet"),
         ("text", "a.parquet", "Cannot read"),
     ],
