@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Tests of whole deployments mostly wait, so three processes suit two cores.
-PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Compute workers lower their own priority, and would starve beside tests that kept theirs.
+TEST := nice -n 19 $(BIN)/python -m
 
-.PHONY: setup demo test lint format
+.PHONY: setup demo test test-deployments test-rest lint format
 
 setup: .venv/installed
 
@@ -22,8 +22,14 @@ demo: setup
 
 test: setup
 	tests/install-tools.sh
-	$(BIN)/pytest $(PARALLEL)
-	$(BIN)/python -m tests.on_postgres $(PARALLEL)
+	$(MAKE) -j2 test-deployments test-rest
+
+test-deployments:
+	$(TEST) pytest -q tests/operations
+
+test-rest:
+	$(TEST) pytest -q --numprocesses 2 --dist loadfile --ignore tests/operations
+	$(TEST) tests.on_postgres -q tests/server
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .

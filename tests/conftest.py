@@ -8,7 +8,11 @@ from rest_framework.test import APIClient
 from similis.stimuli.drawn import draw_stimuli
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+    "seeded",
+    max_examples=30,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
 

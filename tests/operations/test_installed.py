@@ -45,6 +45,7 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_runs(source, tmp_path):
     deployment = Deployment(tmp_path, install(source(tmp_path), tmp_path / "environment"))
+    deployment.environment["NUMBA_OPT"] = "0"
 
     with deployment.serving("demo") as demo, httpx.Client(base_url=deployment.url) as browser:
         login = {
