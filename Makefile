@@ -25,7 +25,7 @@ test: setup
 	$(MAKE) -j2 test-deployments test-rest
 
 test-deployments:
-	$(TEST) pytest -q tests/operations
+	$(TEST) pytest -q --numprocesses 2 --dist loadfile tests/operations
 
 test-rest:
 	$(TEST) pytest -q --numprocesses 2 --dist loadfile --ignore tests/operations

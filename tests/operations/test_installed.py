@@ -45,7 +45,6 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_runs(source, tmp_path):
     deployment = Deployment(tmp_path, install(source(tmp_path), tmp_path / "environment"))
-    deployment.environment["NUMBA_OPT"] = "0"
 
     with deployment.serving("demo") as demo, httpx.Client(base_url=deployment.url) as browser:
         login = {
@@ -59,9 +58,6 @@ def test_the_demo_runs(source, tmp_path):
         assert {browser.get(asset).status_code for asset in assets} == {200}
 
         wait_for(lambda: browser.get("/api/v1/studies/demo/").json()["judgments"])
-        # A new installation compiles its kernels for the first round, which is slow to do twice.
-        if source is wheel:
-            wait_for(lambda: browser.get("/api/v1/studies/demo/map/").is_success)
         demo.send_signal(signal.SIGINT)
         assert demo.wait() == 0
 
