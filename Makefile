@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Compute workers lower their own priority, and would starve beside tests that kept theirs.
 TEST := nice -n 19 $(BIN)/python -m
+# Files are handed out in the order given, so the slow tests of whole deployments are named first.
+SPREAD := -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: setup demo test test-deployments test-rest lint format
+.PHONY: setup demo test lint format
 
 setup: .venv/installed
 
@@ -22,14 +24,8 @@ demo: setup
 
 test: setup
 	tests/install-tools.sh
-	$(MAKE) -j2 test-deployments test-rest
-
-test-deployments:
-	$(TEST) pytest -q --numprocesses 2 --dist loadfile tests/operations
-
-test-rest:
-	$(TEST) pytest -q --numprocesses 2 --dist loadfile --ignore tests/operations
-	$(TEST) tests.on_postgres -q tests/server
+	$(TEST) pytest $(SPREAD) tests/operations tests
+	$(TEST) tests.on_postgres $(SPREAD)
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .

@@ -1,27 +1,36 @@
 """Fixtures that any test may use."""
 
+import gc
+
 import pytest
 from django.core.cache import cache
 from hypothesis import HealthCheck, settings
+from PIL import Image
 from rest_framework.test import APIClient
 
 from similis.stimuli.drawn import draw_stimuli
 
 settings.register_profile(
-    "seeded",
-    max_examples=30,
-    derandomize=True,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Each full collection of garbage would walk all of torch, pandas and Django."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
 def drawn(tmp_path_factory):
     """A folder of 20 drawn stimuli, and their true coordinates by name."""
     folder = tmp_path_factory.mktemp("drawn")
-    return folder, draw_stimuli(folder, 20, seed=0)
+    truth = draw_stimuli(folder, 20, seed=0)
+    # Hundreds of tests import these, and at full size that would take longer than the tests.
+    for name in truth:
+        with Image.open(folder / name) as image:
+            image.reduce(4).save(folder / name)
+    return folder, truth
 
 
 @pytest.fixture

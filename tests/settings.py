@@ -24,3 +24,5 @@ if not os.environ["DATABASE_URL"]:
 # The live server's threads end with each request, and would leave their connections open.
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Each test client would otherwise list all static files anew.
+WHITENOISE_AUTOREFRESH = True

@@ -39,10 +39,9 @@ app.add_typer(processes.app, name="run")
 
 def main() -> None:
     """Run a command, and turn a fault that the user can mend into one message."""
-    if sys.argv[1:2] not in (["serve"], ["run"], ["demo"]):
-        # Searching torch's and pandas' objects for garbage takes a quarter of a short command.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+    # Searching torch's and pandas' objects for garbage takes a quarter of a short command.
+    gc.set_threshold(20_000 if sys.argv[1:2] in (["serve"], ["run"], ["demo"]) else 200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (SimilisError, OSError) as error:

@@ -58,6 +58,9 @@ def test_the_demo_runs(source, tmp_path):
         assert {browser.get(asset).status_code for asset in assets} == {200}
 
         wait_for(lambda: browser.get("/api/v1/studies/demo/").json()["judgments"])
+        # A new installation compiles its kernels for the first round, which is slow to do twice.
+        if source is wheel:
+            wait_for(lambda: browser.get("/api/v1/studies/demo/map/").is_success)
         demo.send_signal(signal.SIGINT)
         assert demo.wait() == 0
 
