@@ -39,18 +39,23 @@ _WITHOUT_BRACKETS = str.maketrans("", "", "[]")
 
 
 def answer_columns(
-    study: Study, names: Sequence[str], *, include_all: bool = False
+    study: Study,
+    names: Sequence[str],
+    *,
+    include_all: bool = False,
+    sessions: list[int] | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Batches of the study's judgments, or of all its rankings, by session and position.
 
-    `references` and `choices` are 2-D arrays, and the other named columns are tuples. The sessions
-    are fixed by this call, so stimuli that are read after it cover every batch.
+    `references` and `choices` are 2-D arrays, and the other named columns are tuples. The sessions,
+    all unless named, are fixed by this call, so stimuli that are read after it cover every batch.
     """
     answers = answers_with_reason(study).order_by("trial__session_id", "trial__position")
     if not include_all:
         answers = answers.filter(Q(reason=""))
     fields = [_FIELDS[name] for name in names]
-    sessions = list(study.sessions.order_by("pk").values_list("pk", flat=True))
+    if sessions is None:
+        sessions = list(study.sessions.order_by("pk").values_list("pk", flat=True))
     size = min(_ANSWERS_A_BATCH // study.session_trials, _MOST_SESSIONS_A_BATCH)
     batches = (
         list(_of_sessions(answers, sessions[at : at + size]).values_list(*fields))

@@ -22,8 +22,7 @@ def export_judgments(study: Study, form: str, *, include_all: bool = False) -> I
     require_similarity(study, "triplets or rankings")
     if include_all:
         raise Refusal(f"A file for {form} holds only the judgments that count.")
-    names, batches = judgment_batches(study)
-    return stream_layout(form, names, (judgments for judgments, _ in batches))
+    return stream_layout(form, *judgment_batches(study))
 
 
 def export_stimuli(study: Study) -> Iterator[bytes]:

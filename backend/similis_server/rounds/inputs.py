@@ -1,13 +1,11 @@
 """What a round reads from the database, as arrays over the stimuli in play."""
 
 import hashlib
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from numpy.typing import NDArray
 
 from similis.judgments.arrays import PAD, Judgments, Trials
@@ -15,14 +13,10 @@ from similis_server.earlier import models as earlier
 from similis_server.earlier.storing import row_batches
 from similis_server.participation.models import Origin, Session, Trial
 from similis_server.participation.reading import answer_columns, stimulus_names
+from similis_server.rounds.collected import collected_judgments
 from similis_server.studies.models import Study
 
-Batch = tuple[Judgments, NDArray[np.str_]]
-"""Judgments over all of a study's stimuli, and the origin of each."""
-
 _ARRAYS = ["query", "references", "choices", "weight", "session"]
-_CROWD = 200
-"""Open sessions from which reading takes only a quarter of its time."""
 
 
 @dataclass(frozen=True)
@@ -34,40 +28,30 @@ class Snapshot:
     indexes: NDArray[np.int32]
 
 
-def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Batch]]:
-    """The study's stimuli, and its judgments that count: those collected, then those imported."""
-    collected, imported = answer_columns(study, [*_ARRAYS, "origin"]), earlier.ready_files(study)
+def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Judgments]]:
+    """The study's stimuli, and with flat memory its judgments that count, imported ones last."""
+    collected, imported = answer_columns(study, _ARRAYS), earlier.ready_files(study)
     names = stimulus_names(study)
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[Judgments]:
         free_session = 0
         for columns in collected:
-            batch = Judgments(names, *(columns[name] for name in _ARRAYS))
-            free_session = batch.session[-1] + 1
-            yield batch, np.array(columns["origin"])
-        for file in imported:
-            first_session = free_session
-            for rows in row_batches(file):
-                session = np.where(rows["session"] == PAD, PAD, rows["session"] + first_session)
-                free_session = max(free_session, session.max() + 1)
-                shown = rows["query"], rows["references"], rows["choices"][:, : file.choose]
-                batch = Judgments(names, *shown, rows["weight"], session)
-                yield batch, np.full(len(rows), earlier.ORIGIN)
+            free_session = columns["session"][-1] + 1
+            yield Judgments(names, *(columns[name] for name in _ARRAYS))
+        yield from _imported(imported, names, free_session)
 
     return names, batches()
 
 
-def all_judgments(study: Study) -> Batch:
-    """Every batch of `judgment_batches` as one."""
-    names, batches = judgment_batches(study)
-    # A worker's niceness does not reach the database's own process, which would crowd out answers.
-    at_work = study.sessions.filter(state=Session.State.OPEN)
-    if connection.vendor == "postgresql" and at_work.count() >= _CROWD:
-        batches = _with_rests(batches)
-    none = [np.zeros(shape) for shape in (0, (0, 0), (0, study.choose), 0, 0)]
-    empty = Judgments(names, *none), np.array([], dtype=str)  # type: ignore[arg-type]
-    parts, origins = zip(empty, *batches, strict=True)
-    return Judgments.concatenate(parts), np.concatenate(origins)
+def all_judgments(study: Study) -> tuple[Judgments, NDArray[np.str_]]:
+    """The same judgments at once, and the origin of each."""
+    imported = earlier.ready_files(study)
+    collected, origin = collected_judgments(study)
+    free_session = collected.session.max(initial=-1) + 1
+    every = Judgments.concatenate(
+        [collected, *_imported(imported, collected.stimuli, free_session)]
+    )
+    return every, np.append(origin, np.full(len(every) - len(collected), earlier.ORIGIN))
 
 
 def take_snapshot(study: Study) -> Snapshot:
@@ -101,12 +85,17 @@ def pending_trials(study: Study, indexes: NDArray[np.int32]) -> Trials:
     return Trials(*_among(indexes, query, references)[:2])
 
 
-def _with_rests(batches: Iterator[Batch]) -> Iterator[Batch]:
-    began = time.monotonic()
-    for batch in batches:
-        time.sleep(3 * (time.monotonic() - began))
-        yield batch
-        began = time.monotonic()
+def _imported(
+    imported: list[earlier.JudgmentFile], names: tuple[str, ...], free_session: int
+) -> Iterator[Judgments]:
+    """Batches of the files' judgments, with sessions numbered from `free_session`."""
+    for file in imported:
+        first_session = free_session
+        for rows in row_batches(file):
+            session = np.where(rows["session"] == PAD, PAD, rows["session"] + first_session)
+            free_session = max(free_session, session.max() + 1)
+            shown = rows["query"], rows["references"], rows["choices"][:, : file.choose]
+            yield Judgments(names, *shown, rows["weight"], session)
 
 
 def _among(
