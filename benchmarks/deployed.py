@@ -41,6 +41,8 @@ def large_deployment(data: Path, built: Path, scaled: bool = False, s3: bool = F
         if s3:
             deployment.environment |= stack.enter_context(distant_bucket(folder / "data/files"))
         deployment.run("study", "open", "large")
+        # Or the first commits would wait for all these copies to reach the disk.
+        os.sync()
         stack.enter_context(deployment.composed() if scaled else deployment.serving())
         if s3:
             began, copies = time.perf_counter(), folder / "data/cache/renditions"

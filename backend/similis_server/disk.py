@@ -2,12 +2,14 @@
 
 import errno
 import os
+import random
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
+from django.core.cache.backends.filebased import FileBasedCache
 from django.core.files.base import File
 from django.core.files.storage import FileSystemStorage
 
@@ -55,3 +57,11 @@ class Storage(FileSystemStorage):
                 self.delete(name)
             raise
         return name
+
+
+class Cache(FileBasedCache):
+    """Django's cache in files, which would otherwise list them all at each write."""
+
+    def _cull(self) -> None:
+        if random.random() < 0.01:
+            super()._cull()  # type: ignore[misc]

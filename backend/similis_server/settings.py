@@ -133,9 +133,9 @@ REDIS_URL = env.str("REDIS_URL", default="")
 # The cache counts each address's sessions, for all web processes together.
 CACHES: dict[str, dict[str, Any]] = {
     "default": {
-        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+        "BACKEND": "similis_server.disk.Cache",
         "LOCATION": DATA_DIR / "cache/addresses",
-        "OPTIONS": {"MAX_ENTRIES": 1000},
+        "OPTIONS": {"MAX_ENTRIES": 3000},
     }
 }
 if REDIS_URL:

@@ -81,7 +81,9 @@ def _walk_ladder(
     # a poor start for finding more.
     for lower in range(rung - 1, 0, -1) if telling else ():
         excess = (share @ trial(lower).losses) / (share @ trial(rung).losses) - 1
-        if excess < 0 if rung > first else favours(lower, rung):
+        # A rung that was climbed to has earned its place, and yields only to a lower loss.
+        climbed = rung > first
+        if (climbed and excess < 0) or (not climbed and favours(lower, rung)):
             rung = lower
         # A fit may bend into a spare dimension, so one poor rung does not rule out the next.
         elif excess > _DECISIVE:

@@ -13,6 +13,7 @@ from similis_server.api.imports import ImportSerializer, SourceSerializer
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.uploads import UploadView
 from similis_server.imports.requesting import request_images
+from similis_server.participation.reading import stimulus_names
 from similis_server.studies import starter
 from similis_server.studies.files import each_stimulus
 
@@ -59,7 +60,7 @@ class StarterView(ResearcherView):
     def get(self, request: Request, slug: str) -> Response:
         """The starter set. Empty if every image is in play."""
         study = self.study
-        names = [stimulus["name"] for stimulus in each_stimulus(study)]
+        names = stimulus_names(study)
         return Response({"names": [names[index] for index in study.starter]})
 
     @schema({200: StarterSerializer}, request=StarterSerializer)
