@@ -60,7 +60,7 @@ def take_snapshot(study: Study) -> Snapshot:
     indexes = np.array(study.in_play, dtype=np.int32)
     kept = _among(indexes, judgments.query, judgments.references)[2]
     judgments = judgments.subset(kept).over([judgments.stimuli[index] for index in indexes])
-    is_probe = origin[kept] == Origin.PROBE.value
+    is_probe = (origin == Origin.PROBE.value)[kept]
     return Snapshot(judgments.subset(~is_probe), judgments.subset(is_probe), indexes)
 
 
