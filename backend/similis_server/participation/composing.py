@@ -4,12 +4,13 @@ import numpy as np
 
 from similis.selection.random_trials import random_trials
 from similis_server.participation import plate_trials, pool
-from similis_server.participation.models import Origin, Trial
+from similis_server.participation.dealt import Dealt
+from similis_server.participation.models import Origin
 from similis_server.plates.switching import opening_plates
 from similis_server.studies.models import Study
 
 
-def compose(study: Study, rng: np.random.Generator, *, pooled: bool) -> list[Trial]:
+def compose(study: Study, rng: np.random.Generator, *, pooled: bool) -> list[Dealt]:
     """A session's trials in order, unsaved: screening plates if any, then the task with checks."""
     if study.kind == Study.Kind.PLATES:
         trials, catches = plate_trials.for_session(study, rng)
@@ -38,7 +39,7 @@ def session_length(study: Study) -> int:
 
 def _rank_trials(
     study: Study, rng: np.random.Generator, pooled: bool
-) -> tuple[list[Trial], list[Trial]]:
+) -> tuple[list[Dealt], list[Dealt]]:
     """Pooled trials, random ones for the rest and probes, shuffled; and apart, catch trials."""
     trials = pool.draw(study, study.ordinary_trials) if pooled else []
     origins = [Origin.RANDOM] * (study.ordinary_trials - len(trials))
@@ -50,12 +51,12 @@ def _rank_trials(
     return [trials[index] for index in rng.permutation(len(trials))], catches
 
 
-def draw_random(study: Study, origins: list[Origin], rng: np.random.Generator) -> list[Trial]:
+def draw_random(study: Study, origins: list[Origin], rng: np.random.Generator) -> list[Dealt]:
     """For each origin an unsaved trial, of stimuli drawn evenly from those in play."""
     in_play = study.in_play
     drawn = random_trials(len(in_play), len(origins), study.references, rng)
     shown = drawn.references[:, : study.references].tolist()
     return [
-        Trial(origin=origin, query=in_play[query], references=[in_play[i] for i in references])
+        Dealt(origin=origin, query=in_play[query], references=[in_play[i] for i in references])
         for origin, query, references in zip(origins, drawn.query.tolist(), shown, strict=True)
     ]

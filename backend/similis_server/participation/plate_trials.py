@@ -4,7 +4,8 @@ import numpy as np
 
 from similis.plates.scoring import score
 from similis.plates.threshold import next_contrast
-from similis_server.participation.models import Origin, Session, Trial
+from similis_server.participation.dealt import Dealt
+from similis_server.participation.models import Origin, Session
 from similis_server.plates.models import DrawnPlate
 from similis_server.studies.models import Study
 
@@ -23,7 +24,7 @@ def origin_in(study: Study) -> Origin:
     return Origin.ADAPTIVE if study.plates.filter(use=Use.ADAPTIVE).exists() else Origin.FIXED
 
 
-def for_session(study: Study, rng: np.random.Generator) -> tuple[list[Trial], list[Trial]]:
+def for_session(study: Study, rng: np.random.Generator) -> tuple[list[Dealt], list[Dealt]]:
     """A plate study's trials for one session, unsaved; and apart, its masks."""
     count = study.session_trials - study.catch_trials
     if origin_in(study) == Origin.ADAPTIVE:
@@ -33,7 +34,7 @@ def for_session(study: Study, rng: np.random.Generator) -> tuple[list[Trial], li
     return trials, deal(study, Origin.CATCH, study.catch_trials, rng)
 
 
-def deal(study: Study, origin: Origin, count: int, rng: np.random.Generator) -> list[Trial]:
+def deal(study: Study, origin: Origin, count: int, rng: np.random.Generator) -> list[Dealt]:
     """Unsaved trials of plates at random. None comes twice unless there are too few."""
     if not count:
         return []
@@ -41,7 +42,7 @@ def deal(study: Study, origin: Origin, count: int, rng: np.random.Generator) -> 
     return [_trial(origin, plate) for plate in np.resize(rng.permutation(drawn), count).tolist()]
 
 
-def choose_plate(session: Session, trial: Trial) -> None:
+def choose_plate(session: Session, trial: Dealt) -> None:
     """Give an adaptive trial the plate whose answer should say most about the threshold."""
     if trial.plate_id:
         return
@@ -59,9 +60,10 @@ def choose_plate(session: Session, trial: Trial) -> None:
     )
     chosen = candidates.filter(contrast=contrast).order_by("?")[0]
     # Of two tabs that ask at once, both show the plate of the first.
-    Trial.objects.filter(pk=trial.pk, plate=None).update(plate=chosen)
-    trial.refresh_from_db(fields=["plate"])
+    stored = session.trials.filter(position=trial.position)
+    stored.filter(plate=None).update(plate=chosen)
+    trial.plate_id = stored.values_list("plate", flat=True).get()
 
 
-def _trial(origin: Origin, plate_id: int | None) -> Trial:
-    return Trial(origin=origin, query=0, references=[], plate_id=plate_id)
+def _trial(origin: Origin, plate_id: int | None) -> Dealt:
+    return Dealt(origin=origin, query=0, references=[], plate_id=plate_id)

@@ -5,7 +5,8 @@ import json
 from django.db import connection
 
 from similis_server import sql
-from similis_server.participation.models import Origin, PooledTrial, Session, Trial, TrialContent
+from similis_server.participation.dealt import Dealt
+from similis_server.participation.models import Origin, PooledTrial, Session, TrialContent
 from similis_server.studies.models import Study
 
 _CONTENT = [field.name for field in TrialContent._meta.fields]
@@ -29,7 +30,7 @@ def can_spare(study: Study, address_digest: str) -> bool:
     return not idle or study.pool.all()[idle * study.ordinary_trials - 1 :].exists()
 
 
-def draw(study: Study, count: int) -> list[Trial]:
+def draw(study: Study, count: int) -> list[Dealt]:
     """Take up to `count` trials out of the pool, repeats first."""
     unclaimed = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
     drawn = sql.select(f"{_ON_OFFER} {unclaimed}", study.pk, count)
@@ -37,13 +38,7 @@ def draw(study: Study, count: int) -> list[Trial]:
         taken = f"DELETE FROM participation_pooledtrial WHERE id IN {sql.marks(len(drawn))}"
         sql.update(taken, *(row[0] for row in drawn))
     return [
-        Trial(
-            query=query,
-            references=json.loads(references),
-            origin=origin,
-            round_number=round_number,
-            repeat=repeat,
-        )
+        Dealt(origin, query, json.loads(references), round_number, bool(repeat))
         for _, query, references, origin, round_number, repeat in drawn
     ]
 

@@ -1,7 +1,7 @@
 """Let a person in: find out who they are, and start or resume their session."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
 
@@ -13,12 +13,13 @@ from django.utils.crypto import salted_hmac
 from similis_server import sql
 from similis_server.participation import ending, pool
 from similis_server.participation.composing import compose
+from similis_server.participation.dealt import Dealt
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.refusals import Conflict, Forbidden
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Consent, Study, random_key
 
-_TRIAL_FIELDS = [field.attname for field in Trial._meta.fields if not field.primary_key]
+_TRIAL_FIELDS = [field.name for field in fields(Dealt)]
 _NEW_PARTICIPANT = """
     INSERT INTO participation_participant (study_id, source, external_id) VALUES (%s, %s, %s)
     ON CONFLICT DO NOTHING
@@ -111,9 +112,8 @@ def start_session(study: Study, arrival: Arrival) -> Session:
         simulated=arrival.simulated,
         total=len(trials),
     )
-    for trial in trials:
-        trial.session_id = session.pk
-    sql.insert(Trial, _TRIAL_FIELDS, map(attrgetter(*_TRIAL_FIELDS), trials))
+    rows = ((session.pk, *row) for row in map(attrgetter(*_TRIAL_FIELDS), trials))
+    sql.insert(Trial, ["session_id", *_TRIAL_FIELDS], rows)
     return session
 
 
