@@ -2,20 +2,21 @@
 
 import errno
 import os
-import random
 import shutil
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
-from django.core.cache.backends.filebased import FileBasedCache
 from django.core.files.base import File
 from django.core.files.storage import FileSystemStorage
 
 FULL = "The disk is full. Free some space and try again."
 RESERVE = 200_000_000
 """Bytes that uploads and copies leave free: room for half a million answers."""
+_STEP = 4_000_000
 
 
 def room() -> int:
@@ -47,10 +48,11 @@ class Storage(FileSystemStorage):
     """Files in the data directory. One that a row names must outlast a power cut, as rows do."""
 
     def _save(self, name: str, content: File[bytes]) -> str:
+        if content.size > _STEP and not hasattr(content, "temporary_file_path"):
+            content = _InSteps(content, partial(self._flush, name))
         try:
             name = str(super()._save(name, content))  # type: ignore[misc]
-            with self.open(name) as stored:
-                os.fsync(stored.fileno())
+            self._flush(name)
         except OSError as error:
             if is_full(error):
                 # Half a file would keep the disk full.
@@ -58,10 +60,19 @@ class Storage(FileSystemStorage):
             raise
         return name
 
+    def _flush(self, name: str) -> None:
+        with self.open(name) as stored:
+            os.fsync(stored.fileno())
 
-class Cache(FileBasedCache):
-    """Django's cache in files, which would otherwise list them all at each write."""
 
-    def _cull(self) -> None:
-        if random.random() < 0.01:
-            super()._cull()  # type: ignore[misc]
+class _InSteps(File[bytes]):
+    """A large file that is flushed as it is written: answers would wait behind one long flush."""
+
+    def __init__(self, content: File[bytes], flush: Callable[[], None]) -> None:
+        super().__init__(content)
+        self._flush = flush
+
+    def chunks(self, chunk_size: int | None = None) -> Iterator[bytes]:
+        for chunk in super().chunks(_STEP):
+            yield chunk
+            self._flush()

@@ -133,7 +133,7 @@ REDIS_URL = env.str("REDIS_URL", default="")
 # The cache counts each address's sessions, for all web processes together.
 CACHES: dict[str, dict[str, Any]] = {
     "default": {
-        "BACKEND": "similis_server.disk.Cache",
+        "BACKEND": "similis_server.file_cache.Cache",
         "LOCATION": DATA_DIR / "cache/addresses",
         "OPTIONS": {"MAX_ENTRIES": 3000},
     }
