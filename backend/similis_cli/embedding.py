@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_ROWS_A_BATCH = 20_000
+
 JudgmentsFile = Annotated[
     Path, typer.Argument(help="A CSV file, PsiZ's obs.hdf5, or a psiz-datasets folder or ZIP.")
 ]
@@ -132,15 +134,20 @@ def neighbours(
     seed: Seed = 0,
 ) -> None:
     """Print the most similar stimuli as CSV, with credible intervals."""
-    from similis.embedding.model import load
-    from similis.embedding.neighbours import neighbours as find
-    from similis.judgments.cells import escape_cell
-
     with progress_bar("Finding neighbours") as progress:
+        from similis.embedding.model import load
+        from similis.embedding.neighbours import neighbours as find
+        from similis.interchange.formats import Table, write_csv
+
         table = find(load(model), stimuli or None, count, level, seed, progress)
-    names = ["stimulus", "neighbour"]
-    table[names] = table[names].map(escape_cell)
-    table.to_csv(sys.stdout, index=False, float_format="%.5g", lineterminator="\n")
+    kinds = {"stimulus": str, "neighbour": str, "rank": int}
+    numbers = table.columns.drop(list(kinds))
+    batches = (
+        {name: rows[name].tolist() for name in kinds}
+        | {name: [f"{value:.5g}" for value in rows[name].tolist()] for name in numbers}
+        for _, rows in table.groupby(table.index // _ROWS_A_BATCH)
+    )
+    sys.stdout.buffer.writelines(write_csv(Table(kinds | dict.fromkeys(numbers, float), batches)))
 
 
 def extract_folder(images: Path, model: str | None = None) -> "Features":

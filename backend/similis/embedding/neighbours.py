@@ -13,6 +13,7 @@ from similis.embedding.pairs import Indexes, summarise_pairs
 from similis.errors import SimilisError
 from similis.judgments.arrays import index_in
 from similis.progress import Progress, silent
+from similis.threads import in_threads
 
 MAX_ROWS = 20_000_000
 
@@ -51,21 +52,22 @@ def neighbours(
     trees = [KDTree(points) for points in np.concatenate([model.mean, spread], axis=2)]
     shortlist = shortlist_length(model, count)
     step = max(_PAIRS_A_CHUNK // (shortlist * model.members), 1)
-    tables = []
-    for start in range(0, len(queries), step):
+
+    def table_from(start: int) -> pd.DataFrame:
         chunk = queries[start : start + step]
         centres = np.pad(model.mean[:, chunk], ((0, 0), (0, 0), (0, 1)))
-        found = [
-            tree.query(at, shortlist, workers=-1)[1]
-            for tree, at in zip(trees, centres, strict=True)
-        ]
+        found = [tree.query(at, shortlist)[1] for tree, at in zip(trees, centres, strict=True)]
         best = most_similar(model, chunk, np.hstack(found), count, seed)
         table = _table(
             model, chunk.repeat(count), best.ravel(), ("stimulus", "neighbour"), level, seed
         )
         table.insert(2, "rank", np.tile(np.arange(1, count + 1), len(chunk)))
+        return table
+
+    starts, tables = range(0, len(queries), step), []
+    for table in in_threads(table_from, starts):
         tables.append(table)
-        progress(start + len(chunk), len(queries))
+        progress(len(tables), len(starts))
     return pd.concat(tables, ignore_index=True)
 
 

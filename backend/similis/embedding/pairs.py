@@ -68,7 +68,8 @@ def _distance_draws(
         variance = (model.sd[:, one] ** 2 + model.sd[:, other] ** 2) * (one != other)[:, None]
         # Multiplying out |gap + sd x noise|^2 leaves one matrix product.
         terms = [(gap**2).sum(axis=2, keepdims=True), gap * np.sqrt(variance), variance]
-        yield np.sqrt(np.abs(np.concatenate(terms, axis=2) @ powers))
+        squares = np.concatenate(terms, axis=2) @ powers
+        yield np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
 def _shared_noise(dimensions: int, draws: int, seed: int) -> Floats:

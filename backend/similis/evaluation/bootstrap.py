@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from similis.judgments.arrays import PAD, Judgments
 
@@ -59,7 +59,7 @@ def session_deviations(columns: NDArray[Any], refits: NDArray[Any]) -> NDArray[n
     counts: a resample holds fewer different sessions, and so lowers every correlation.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = np.corrcoef(rankdata(columns, axis=1), rankdata(refits, axis=1))
+        matrix = np.corrcoef(_ranks(columns), _ranks(refits))
     each, count = matrix[: len(columns), len(columns) :], len(refits)
     deviations = (each - each.mean(axis=1, keepdims=True)) * np.sqrt(count / (count - 1))
     return np.pad(deviations[:, np.arange(RESAMPLES) % count], ((0, 0), (1, 0)))
@@ -76,7 +76,7 @@ def spearman(
     Pairs of stimuli belong to no session, and those that share a stimulus are not independent.
     So stimuli are resampled, and a pair counts as often as the product of their counts.
     """
-    ranks = rankdata(columns, axis=1)
+    ranks = _ranks(columns)
     ranks -= ranks.mean(axis=1, keepdims=True)
     one, other = np.transpose(compared)
     terms = np.vstack([ranks, ranks**2, ranks[one] * ranks[other]])
@@ -112,3 +112,8 @@ def _resample(units: int, rng: np.random.Generator) -> Iterator[NDArray[np.float
     for _ in range(RESAMPLES // _RESAMPLES_A_CHUNK):
         draws = rng.integers(units, size=(_RESAMPLES_A_CHUNK, units))
         yield np.array([np.bincount(draw, minlength=units) for draw in draws], dtype=np.float64)
+
+
+def _ranks(rows: NDArray[Any]) -> NDArray[np.float64]:
+    """Within each row, with ties averaged. SciPy's would add half a second of imports."""
+    return pd.DataFrame(rows.T).rank().to_numpy(np.float64, copy=True).T
