@@ -1,4 +1,4 @@
-"""Times whole commands, start-up included, on a small and a large input.
+"""Times whole commands, start-up included, and Python calls, on a small and a large input.
 
     python -m benchmarks.commands DATA_FOLDER LARGE_STUDY
 
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+import similis
 from similis.features.table import Features
 from similis.judgments.reading import read_judgment_arrays
 from tests.deployment import Deployment
@@ -33,7 +34,21 @@ COMMANDS = [
     "study show {slug}",
     "study export {slug} -o judgments.csv",
     "study release {slug}",
+    "backup similis.zip",
 ]
+SMALL_ONLY = [
+    "features {images} -o dinov2.npz",
+    "study create {slug}-{run} --images {images} --features none",
+    "simulate --seeds 1",
+]
+CALLS = {
+    "read_judgments": lambda at: similis.read_judgments(at["train"]),
+    "fit": lambda at: similis.fit(at["read_judgments"]),
+    "score": lambda at: similis.score(at["fit"], at["test"]),
+    "select": lambda at: similis.select(at["fit"], at["count"]),
+    "neighbours": lambda at: similis.neighbours(at["fit"]),
+    "evaluate": lambda at: similis.evaluate(at["read_judgments"], {"": at["features"]}, False),
+}
 
 
 def prepare(folder: Path, judgments: Path) -> tuple[Deployment, dict[str, Path]]:
@@ -43,6 +58,7 @@ def prepare(folder: Path, judgments: Path) -> tuple[Deployment, dict[str, Path]]
     stimuli = read_judgment_arrays(files["train"]).stimuli
     values = np.random.default_rng(0).standard_normal((len(stimuli), 384))
     Features(stimuli, values, "random").save(folder / "features.npz")
+    files["features"] = folder / "features.npz"
     return Deployment(folder, NUMBA_CACHE_DIR=str(folder.parent / "compiled")), files
 
 
@@ -50,6 +66,13 @@ def seconds(deployment: Deployment, command: str, words: dict) -> str:
     shutil.rmtree(deployment.folder / "plates", ignore_errors=True)
     began = time.perf_counter()
     deployment.run(*(word.format(**words) for word in command.split()))
+    return f"{time.perf_counter() - began:.2f}"
+
+
+def call_seconds(name: str, inputs: dict) -> str:
+    """The result becomes an input of later calls."""
+    began = time.perf_counter()
+    inputs[name] = CALLS[name](inputs)
     return f"{time.perf_counter() - began:.2f}"
 
 
@@ -61,13 +84,17 @@ def main(data: Path, built: Path) -> None:
         small.run("study", "create", "birds", "--images", images, "--features", "none")
         small.run("study", "import-judgments", "birds", few["train"])
         shutil.copytree(built, large.folder / "data", ignore=shutil.ignore_patterns("files"))
-        few |= {"count": 230, "plates": 10, "slug": "birds"}
+        few |= {"count": 230, "plates": 10, "slug": "birds", "images": images}
         many |= {"count": 3312, "plates": 1000, "slug": "large"}
         print("| Command | First run | Small | Large |\n|---|---|---|---|")
-        for command in COMMANDS:
-            runs = [(small, few), (small, few), (large, many)]
-            cells = [seconds(deployment, command, words) for deployment, words in runs]
+        for command in COMMANDS + SMALL_ONLY:
+            cells = [seconds(small, command, few | {"run": run}) for run in range(2)]
+            cells.append(seconds(large, command, many) if command in COMMANDS else "")
             print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
+        print("\n| Call | With its imports | Small | Large |\n|---|---|---|---|")
+        for call in CALLS:
+            cells = [call_seconds(call, inputs) for inputs in (few, few, many)]
+            print(f"| `{call}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
