@@ -2,10 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Compute workers lower their own priority, and would starve beside tests that kept theirs.
 TEST := nice -n 19 $(BIN)/python -m
-# Files are handed out in the order given, so the slow tests of whole deployments are named first.
-SPREAD := -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: setup demo test lint format
+.PHONY: setup demo test test-sqlite test-postgres lint format
 
 setup: .venv/installed
 
@@ -22,10 +20,17 @@ node_modules/installed: package-lock.json
 demo: setup
 	$(BIN)/similis demo
 
+# The small simulation compiles the kernels once, before several processes would each do so.
 test: setup
 	tests/install-tools.sh
-	$(TEST) pytest $(SPREAD) tests/operations tests
-	$(TEST) tests.on_postgres $(SPREAD)
+	$(BIN)/similis simulate --images 12 --seeds 1 --rounds 2 -o .pytest_cache/simulation >/dev/null
+	$(MAKE) -j2 test-sqlite test-postgres
+
+test-sqlite:
+	$(TEST) pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+test-postgres:
+	$(TEST) tests.on_postgres -q
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .

@@ -14,10 +14,16 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+gc.set_threshold(20_000)
 
 
-def pytest_collection_finish():
-    """Each full collection of garbage would walk all of torch, pandas and Django."""
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """The tests of whole deployments are slowest, so they start first. pytest-django's order for
+    the rest stands."""
+    yield
+    items.sort(key=lambda test: test.path.parent.name != "operations")
+    # Each full collection of garbage would walk all of torch, pandas and Django.
     gc.freeze()
 
 

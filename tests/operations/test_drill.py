@@ -40,7 +40,7 @@ class Drill:
 
     def __init__(self, deployment, database_url):
         self.deployment, self.acknowledged, self.codes = deployment, {}, []
-        self.database = sqlalchemy.create_engine(database_url, poolclass=sqlalchemy.NullPool)
+        self.database = sqlalchemy.create_engine(database_url, pool_pre_ping=True)
         self.tokens, self.stopping = [], threading.Event()
         draw_stimuli(deployment.folder / "images", 60, seed=0)
         settings = [f"--set={name}={value}" for name, value in SETTINGS.items()]
@@ -101,12 +101,12 @@ class Drill:
     def kill_worker_during(self, task, kill):
         """Call `kill` as soon as a worker holds a job of that task."""
         held = f"SELECT 1 FROM jobs_job WHERE task = '{task}' AND attempts > 0"
-        for tick in range(24_000):
+        for tick in range(15_000):
             if self.sql(held):
                 return kill()
-            if tick % 100 == 0:
+            if tick % 50 == 0:
                 self.ask_for_round()
-            time.sleep(0.005)
+            time.sleep(0.01)
         raise AssertionError(f"No worker took a job of {task}")
 
     def see_progress(self):

@@ -1,4 +1,4 @@
-"""The demo, from a wheel and from a git URL, each installed outside the checkout."""
+"""Similis from a wheel and from a git URL, each installed outside the checkout."""
 
 import re
 import signal
@@ -9,7 +9,6 @@ import venv
 from pathlib import Path
 
 import httpx
-import pytest
 
 from tests.deployment import Deployment, wait_for
 
@@ -33,18 +32,21 @@ def install(source, folder):
     return [folder / "bin/similis"]
 
 
-def wheel(folder):
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder / "dist", CHECKOUT)
-    return next(folder.glob("dist/*.whl"))
+def test_a_git_url_gives_the_command_and_every_file_of_the_packages(tmp_path):
+    command = install(f"git+{CHECKOUT.as_uri()}", tmp_path / "environment")
+
+    assert Deployment(tmp_path, command).run("token").stdout.strip().isalnum()
+    (packages,) = tmp_path.glob("environment/lib/*/site-packages")
+    folders = ["backend", "frontend", "workers"]
+    committed = run("git", "ls-tree", "-r", "--name-only", "HEAD", *folders, cwd=CHECKOUT).split()
+    assert [name for name in committed if not (packages / name.split("/", 1)[1]).exists()] == []
 
 
-def git_url(folder):
-    return f"git+{CHECKOUT.as_uri()}"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_runs(source, tmp_path):
-    deployment = Deployment(tmp_path, install(source(tmp_path), tmp_path / "environment"))
+def test_the_demo_runs_from_a_wheel(tmp_path):
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path / "dist", CHECKOUT)
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    # A new installation compiles its kernels, which is quicker unoptimised.
+    deployment = Deployment(tmp_path, install(wheel, tmp_path / "environment"), NUMBA_OPT="0")
 
     with deployment.serving("demo") as demo, httpx.Client(base_url=deployment.url) as browser:
         login = {
@@ -57,10 +59,7 @@ def test_the_demo_runs(source, tmp_path):
         assets = re.findall(r'"(/static/[^"]+)"', "".join(pages))
         assert {browser.get(asset).status_code for asset in assets} == {200}
 
-        wait_for(lambda: browser.get("/api/v1/studies/demo/").json()["judgments"])
-        # A new installation compiles its kernels for the first round, which is slow to do twice.
-        if source is wheel:
-            wait_for(lambda: browser.get("/api/v1/studies/demo/map/").is_success)
+        wait_for(lambda: browser.get("/api/v1/studies/demo/map/").is_success)
         demo.send_signal(signal.SIGINT)
         assert demo.wait() == 0
 
