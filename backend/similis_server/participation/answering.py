@@ -24,16 +24,6 @@ _COUNT = """
     UPDATE participation_session SET answered = answered + 1, last_seen_at = %s, address_digest = ''
     WHERE id = %s AND state = 'open'
 """
-_STORE = f"""
-    WITH stored AS (
-        INSERT INTO participation_answer
-            (trial_id, choices, response, rt_ms, clicks, viewport, received_at)
-        SELECT %s, %s, %s, %s, %s, %s, %s
-        FROM participation_session WHERE id = %s AND state = 'open' FOR NO KEY UPDATE
-        ON CONFLICT DO NOTHING RETURNING 1
-    )
-    {_COUNT} AND EXISTS (SELECT FROM stored)
-"""
 _LAST_POSITION = 32_767
 
 
@@ -61,8 +51,6 @@ def record_answer(session_key: str, position: int, given: Given) -> bool:
     elif given.response is None or given.choices:
         raise Refusal('response: Give the two characters, or "" if they cannot be seen.')
 
-    if connection.vendor == "postgresql" and _stored_at_once(trial_id, session_id, given):
-        return True
     row = {"trial_id": trial_id, "received_at": timezone.now(), **vars(given)}
     try:
         with transaction.atomic():
@@ -79,13 +67,6 @@ def record_answer(session_key: str, position: int, given: Given) -> bool:
             ) from None
         return False
     return True
-
-
-def _stored_at_once(trial_id: int, session_id: int, given: Given) -> bool:
-    """The usual case, a new answer of an open session, in one round trip instead of four."""
-    now, viewport = timezone.now(), given.viewport and json.dumps(given.viewport)
-    answer = (json.dumps(given.choices), given.response, given.rt_ms, json.dumps(given.clicks))
-    return bool(sql.update(_STORE, trial_id, *answer, viewport, now, session_id, now, session_id))
 
 
 def _count_answer(session_id: int) -> None:

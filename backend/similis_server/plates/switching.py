@@ -25,8 +25,5 @@ def switch_screening(study: Study, enabled: bool) -> None:
 
 def opening_plates(study: Study) -> int:
     """How many screening plates a new session of the study begins with."""
-    # The instance remembers the row, so that a request looks it up once.
-    if "_screening" not in vars(study):
-        vars(study)["_screening"] = sql.find(Screening, "study_id", study.pk)
-    screening = vars(study)["_screening"]
+    screening = sql.find(Screening, "study_id", study.pk)
     return SCREENING_PLATES if screening and screening.enabled and screening.ready else 0
