@@ -26,6 +26,7 @@ Port = Annotated[int, typer.Option(min=1, max=65_535, help="Port to listen on.")
 _SMALL_FOOTPRINT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
+    "MALLOC_MMAP_THRESHOLD_": "1000000",
 }
 
 
@@ -111,7 +112,8 @@ def web(
     usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(most, 65_536)), most))
-    # The processes that Granian starts do no linear algebra, and share one heap among threads.
+    # The processes that Granian starts do no linear algebra, share one heap among threads, and
+    # give large buffers back.
     for name, value in _SMALL_FOOTPRINT.items():
         os.environ.setdefault(name, value)
     disk.drop_broken_uploads()

@@ -160,9 +160,13 @@ class Model:
         write_arrays(file, arrays)
 
     @classmethod
-    def load(cls, file: File) -> Self:
-        """Read a model file. Only `stimulus`, `mean` and `sd` are required."""
-        arrays = read_arrays(file, "model", ("stimulus", "mean", "sd"))
+    def load(cls, file: File, *, trials: bool = True) -> Self:
+        """Read a model file. Only `stimulus`, `mean` and `sd` are required.
+
+        Its `trials` are most of it, and only choosing trials and forecasting need them.
+        """
+        unwanted = () if trials else ("query", "references", "weight")
+        arrays = read_arrays(file, "model", ("stimulus", "mean", "sd"), unwanted)
         try:
             if int(arrays.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
                 raise SimilisError("This model was saved by a newer Similis. Upgrade to read it.")

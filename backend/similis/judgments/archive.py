@@ -25,12 +25,14 @@ def write_arrays(file: File, arrays: Mapping[str, ArrayLike]) -> None:
         np.savez(to, allow_pickle=False, **named)
 
 
-def read_arrays(file: File, kind: str, required: Collection[str]) -> dict[str, NDArray[Any]]:
-    """Read every array of a file, which messages call a `kind` file."""
+def read_arrays(
+    file: File, kind: str, required: Collection[str], unwanted: Collection[str] = ()
+) -> dict[str, NDArray[Any]]:
+    """Read the arrays of a file, which messages call a `kind` file."""
     name = os.fspath(file) if isinstance(file, str | os.PathLike) else "This"
     try:
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
-            arrays = dict(archive)
+            arrays = {key: archive[key] for key in archive if key not in unwanted}
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise SimilisError(
             f"{name} is not a {kind} file: expected an intact .npz of plain arrays ({error})."

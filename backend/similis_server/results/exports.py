@@ -1,6 +1,7 @@
 """Every file that a study can give, by name, as pieces to stream. REST and the command share it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from similis.embedding.model import Model
 from similis.interchange.coordinates import coordinates_csv
@@ -34,4 +35,4 @@ def export_embedding(study: Study) -> Iterator[bytes]:
     """The current model's coordinates as CSV."""
     if not (fitted := latest_fit(study)):
         raise NotFound("No round has fitted a model yet.", "no_model")
-    return coordinates_csv(files.fetch(fitted.model_file, Model.load))
+    return coordinates_csv(files.fetch(fitted.model_file, partial(Model.load, trials=False)))

@@ -1,7 +1,6 @@
 """An image's neighbours under a round's model, for the dashboard's map."""
 
-from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -38,5 +37,4 @@ def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
 
 @lru_cache(maxsize=1)
 def _model(name: str) -> Model:
-    """Without its trials, which would be most of what the web process keeps."""
-    return replace(files.fetch(name, Model.load), trials=None, trial_weight=None)
+    return files.fetch(name, partial(Model.load, trials=False))

@@ -225,7 +225,7 @@ def _foundation(current: Round) -> Round | None:
 
 
 def _model_of(fitted: Round | None) -> Model | None:
-    return files.fetch(fitted.model_file, Model.load) if fitted else None
+    return files.fetch(fitted.model_file, partial(Model.load, trials=False)) if fitted else None
 
 
 def _store(current: Round, name: str, save: Callable[[BinaryIO], object]) -> str:

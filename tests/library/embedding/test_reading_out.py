@@ -150,6 +150,8 @@ def test_a_model_survives_its_file(tmp_path):
         assert loaded.stimuli == model.stimuli
         np.testing.assert_array_equal([loaded.mean, loaded.sd], [model.mean, model.sd])
         np.testing.assert_array_equal(loaded.trials.references, judgments.references)
+    light = type(model).load(tmp_path / "new" / "model", trials=False)
+    assert (light.trials, light.trial_weight, light.records) == (None, None, model.records)
 
 
 PLAIN = {"stimulus": ["a", "b"], "mean": np.zeros((1, 2, 1)), "sd": np.ones((1, 2, 1))}
