@@ -3,19 +3,22 @@
 import numpy as np
 
 from similis.selection.random_trials import random_trials
-from similis_server.participation import plate_trials, pool
+from similis_server.participation import plate_trials
 from similis_server.participation.dealt import Dealt
 from similis_server.participation.models import Origin
 from similis_server.plates.switching import opening_plates
 from similis_server.studies.models import Study
 
 
-def compose(study: Study, rng: np.random.Generator, *, pooled: bool) -> list[Dealt]:
-    """A session's trials in order, unsaved: screening plates if any, then the task with checks."""
+def compose(study: Study, rng: np.random.Generator) -> list[Dealt]:
+    """A session's trials in order, unsaved: screening plates if any, then the task with checks.
+
+    It writes nothing. Its ordinary trials are random, until `pool.draw_into` replaces them.
+    """
     if study.kind == Study.Kind.PLATES:
         trials, catches = plate_trials.for_session(study, rng)
     else:
-        trials, catches = _rank_trials(study, rng, pooled)
+        trials, catches = _rank_trials(study, rng)
 
     # One catch trial falls in each equal stretch, so that a partial session is graded too.
     for stretch, catch in enumerate(catches):
@@ -27,8 +30,6 @@ def compose(study: Study, rng: np.random.Generator, *, pooled: bool) -> list[Dea
     trials = plate_trials.deal(study, Origin.SCREENING, opening_plates(study), rng) + trials
     for position, trial in enumerate(trials):
         trial.position = position
-        # A repeated trial gets a new screen order, so that position bias does not repeat with it.
-        rng.shuffle(trial.references)
     return trials
 
 
@@ -37,14 +38,11 @@ def session_length(study: Study) -> int:
     return study.session_trials + opening_plates(study)
 
 
-def _rank_trials(
-    study: Study, rng: np.random.Generator, pooled: bool
-) -> tuple[list[Dealt], list[Dealt]]:
-    """Pooled trials, random ones for the rest and probes, shuffled; and apart, catch trials."""
-    trials = pool.draw(study, study.ordinary_trials) if pooled else []
-    origins = [Origin.RANDOM] * (study.ordinary_trials - len(trials))
+def _rank_trials(study: Study, rng: np.random.Generator) -> tuple[list[Dealt], list[Dealt]]:
+    """Ordinary trials and probes, shuffled; and apart, catch trials."""
+    origins = [Origin.RANDOM] * study.ordinary_trials
     origins += [Origin.PROBE] * study.probe_trials + [Origin.CATCH] * study.catch_trials
-    trials += draw_random(study, origins, rng)
+    trials = draw_random(study, origins, rng)
     catches = [trials.pop() for _ in range(study.catch_trials)]
     for catch in catches:
         catch.references[rng.integers(study.references)] = catch.query

@@ -1,6 +1,7 @@
-"""The pool of trials that rounds fill and sessions draw from. Call these inside a transaction."""
+"""The pool of trials that rounds fill and sessions draw from. Change it inside a transaction."""
 
 import json
+import random
 
 from django.db import connection
 
@@ -30,17 +31,19 @@ def can_spare(study: Study, address_digest: str) -> bool:
     return not idle or study.pool.all()[idle * study.ordinary_trials - 1 :].exists()
 
 
-def draw(study: Study, count: int) -> list[Dealt]:
-    """Take up to `count` trials out of the pool, repeats first."""
+def draw_into(study: Study, trials: list[Dealt]) -> None:
+    """Take trials out of the pool, repeats first, and put them in random ones' places."""
+    places = [trial.position for trial in trials if trial.origin == Origin.RANDOM]
     unclaimed = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
-    drawn = sql.select(f"{_ON_OFFER} {unclaimed}", study.pk, count)
+    drawn = sql.select(f"{_ON_OFFER} {unclaimed}", study.pk, len(places))
     if drawn:
         taken = f"DELETE FROM participation_pooledtrial WHERE id IN {sql.marks(len(drawn))}"
         sql.update(taken, *(row[0] for row in drawn))
-    return [
-        Dealt(origin, query, json.loads(references), round_number, bool(repeat))
-        for _, query, references, origin, round_number, repeat in drawn
-    ]
+    random.shuffle(places)
+    for place, (_, query, shown, origin, round_number, repeat) in zip(places, drawn, strict=False):
+        # A repeated trial gets a new screen order, so that position bias does not repeat with it.
+        random.shuffle(references := json.loads(shown))
+        trials[place] = Dealt(origin, query, references, round_number, bool(repeat), position=place)
 
 
 def drop_before(study: Study, round_number: int) -> None:

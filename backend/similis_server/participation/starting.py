@@ -44,6 +44,14 @@ class Arrival:
     address: str = ""
 
 
+@dataclass(frozen=True)
+class Draft:
+    """What can be settled of a session before its transaction, for which other writers wait."""
+
+    trials: list[Dealt]
+    pooled: bool
+
+
 def identify(participant: str, browser: str) -> tuple[str, str]:
     """Source and ID of a person: the ID in their link, else their browser, else a stranger."""
     if participant:
@@ -77,8 +85,16 @@ def may_start(participant: Participant, study: Study) -> bool:
     return not finished.filter(grade__lte=study.premium_grade).exists()
 
 
+def draft_session(study: Study, arrival: Arrival) -> Draft:
+    """It has no trials unless the study is open."""
+    if study.state != Study.State.OPEN:
+        return Draft([], pooled=False)
+    pooled = pool.can_spare(study, address_digest(arrival.address))
+    return Draft(compose(study, np.random.default_rng()), pooled)
+
+
 @transaction.atomic(savepoint=False)
-def start_session(study: Study, arrival: Arrival) -> Session:
+def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
     """Resume the arrival's unfinished session, or start one and fix its trials."""
     if study.max_sessions is not None:
         study = lifecycle.locked(study.pk)
@@ -93,7 +109,7 @@ def start_session(study: Study, arrival: Arrival) -> Session:
     for session in unfinished:
         ending.end_unfinished(session.pk)
     address = address_digest(arrival.address)
-    if not accepting(study, address):
+    if not (draft.trials and accepting(study, address)):
         raise Forbidden("This study is not taking new participants.", "not_accepting")
     if not (is_new or may_start(participant, study)):
         raise Forbidden("You have already taken part in this study.", "already_participated")
@@ -102,7 +118,9 @@ def start_session(study: Study, arrival: Arrival) -> Session:
     if arrival.simulated and not study.allow_simulated:
         raise Forbidden("This study takes no simulated participants.", "simulated")
 
-    trials = compose(study, np.random.default_rng(), pooled=pool.can_spare(study, address))
+    trials = list(draft.trials)
+    if draft.pooled:
+        pool.draw_into(study, trials)
     session = Session.objects.create(
         study=study,
         participant=participant,

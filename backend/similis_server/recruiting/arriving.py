@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from similis_server.participation.models import Session
-from similis_server.participation.starting import Arrival, start_session
+from similis_server.participation.starting import Arrival, draft_session, start_session
 from similis_server.recruiting import configuration
 from similis_server.recruiting.models import FINISHED, Batch, Campaign, Service, Submission, Terms
 from similis_server.recruiting.services.interface import Declined, ServiceError
@@ -92,13 +92,14 @@ def link_id(terms: Terms, given: Mapping[str, Any]) -> str:
     return person
 
 
-@transaction.atomic
 def admit_by_link(study: Study, arrival: Arrival, person: str) -> Session:
-    session = start_session(study, arrival)
-    if not session.simulated:
-        row = Submission(study=study, service=Service.LINK, person=person, session=session)
-        # A session that is resumed has its row already.
-        Submission.objects.bulk_create([row], ignore_conflicts=True)
+    draft = draft_session(study, arrival)
+    with transaction.atomic():
+        session = start_session(study, arrival, draft)
+        if not session.simulated:
+            row = Submission(study=study, service=Service.LINK, person=person, session=session)
+            # A session that is resumed has its row already.
+            Submission.objects.bulk_create([row], ignore_conflicts=True)
     return session
 
 
@@ -106,7 +107,7 @@ def admit(study: Study, arrival: Arrival, ticket: Ticket) -> Session:
     """The ticket's one session, finished or not, from whatever browser they come back in."""
     if session := session_of(study, ticket):
         return session
-    batch = _vouched_batch(study, ticket)
+    batch, draft = _vouched_batch(study, ticket), draft_session(study, arrival)
     with transaction.atomic():
         study = lifecycle.locked(study.pk)
         submission, _ = study.submissions.get_or_create(
@@ -118,7 +119,7 @@ def admit(study: Study, arrival: Arrival, ticket: Ticket) -> Session:
             known = replace(
                 arrival, source=ticket.service, external_id=ticket.person, resume_key=""
             )
-            submission.session = _unpaid_work(study, ticket) or start_session(study, known)
+            submission.session = _unpaid_work(study, ticket) or start_session(study, known, draft)
             submission.listing, submission.submit_to = ticket.listing, ticket.submit_to
             submission.batch = batch or submission.batch
             submission.save(update_fields=["session", "listing", "submit_to", "batch"])
