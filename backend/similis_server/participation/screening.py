@@ -15,6 +15,9 @@ from similis_server.studies.models import Study
 def screened_sessions(study: Study) -> QuerySet[Session]:
     """Sessions that have answered a screening plate, each with how many it `misread`."""
     answered = study.sessions.filter(trials__origin=Origin.SCREENING, trials__answer__isnull=False)
+    if not Screening.objects.filter(study=study).exists():
+        # Finding that out from the trials would read them all.
+        answered = answered.none()
     right = Q(Exact(Lower("trials__answer__response"), Lower("trials__plate__text")))
     return answered.annotate(misread=Count("trials") - Count("trials", filter=right))
 
