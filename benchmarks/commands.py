@@ -91,9 +91,10 @@ def main(data: Path, built: Path) -> None:
             cells = [seconds(small, command, few | {"run": run}) for run in range(2)]
             cells.append(seconds(large, command, many) if command in COMMANDS else "")
             print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
-        print("\n| Call | With its imports | Small | Large |\n|---|---|---|---|")
+        print("\n| Call | Small | Large |\n|---|---|---|")
         for call in CALLS:
-            cells = [call_seconds(call, inputs) for inputs in (few, few, many)]
+            # The first is a warm-up.
+            _, *cells = [call_seconds(call, inputs) for inputs in (few, few, many)]
             print(f"| `{call}` | {' | '.join(cells)} |", flush=True)
 
 
