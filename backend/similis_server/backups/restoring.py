@@ -66,7 +66,10 @@ def _restore_files(archive: ZipFile, progress: Progress) -> None:
         # An earlier try may have left part of it.
         default_storage.delete(name)
         with archive.open(entry) as content:
-            default_storage.save(name, File(content))
+            file = File(content)
+            # Or it would be read twice, once to find its end.
+            file.size = entry.file_size
+            default_storage.save(name, file)
 
     for done, _ in enumerate(in_threads(store, entries, pace.FILES_AT_ONCE), 1):
         progress(done, len(entries))
