@@ -93,7 +93,18 @@ def test_withdrawn_answers_leave_the_copy(study):
     inputs.all_judgments(study)
 
     (name,) = copies(study)
-    assert {len(array) for array in np.load(default_storage.path(name)).values()} == {0}
+    copy = np.load(default_storage.path(name))
+    assert [key for key in copy if len(copy[key])] == ["origins"]
+
+
+def test_a_draft_that_had_a_round_may_change_the_shape_of_its_trials(make_study):
+    draft = make_study(state="draft", session_trials=6, catch_trials=2, probe_trials=1)
+    inputs.all_judgments(draft)
+
+    study = change_study(draft.pk, {"references": 4, "choose": 1}, "open")
+    Visitor(study).complete()
+
+    assert rows(inputs.all_judgments(study)[0]) == in_database(study) != []
 
 
 def test_half_a_copy_is_made_again(study):

@@ -48,7 +48,8 @@ def collected_judgments(study: Study) -> tuple[Judgments, NDArray[np.str_]]:
     now = {name: np.concatenate([part[name] for part in parts])[order] for name in _COLUMNS}
 
     if len(stored) != 1 or not (known.all() and kept.all()):
-        files.store(f"{folder}/copy.npz", partial(write_arrays, arrays=now | {"stamp": stamps}))
+        arrays = now | {"stamp": stamps, "origins": _ORIGINS}
+        files.store(f"{folder}/copy.npz", partial(write_arrays, arrays=arrays))
         for name in stored:
             default_storage.delete(name)
     weight = grades[np.searchsorted(sessions, now["session"])]
@@ -60,7 +61,11 @@ def _load(stored: list[str], study: Study) -> Arrays:
     """The copy, or an empty one if a worker was killed in writing it or has just replaced it."""
     for name in stored:
         with suppress(SimilisError, FileNotFoundError):
-            return files.fetch(name, lambda file: read_arrays(file, "copy", ("stamp", *_COLUMNS)))
+            required = ("stamp", "origins", *_COLUMNS)
+            copy = files.fetch(name, partial(read_arrays, kind="copy", required=required))
+            # Before any session the trials' shape can change, and a release may add an origin.
+            if len(copy["stamp"]) and np.array_equal(copy["origins"], _ORIGINS):
+                return copy
     widths = {"references": (study.references,), "choices": (study.choose,)}
     empty = {name: np.zeros((0, *widths.get(name, ()))) for name in _COLUMNS}
     return _packed(empty | {"origin": _ORIGINS[:0]}) | {"stamp": np.array([], "S")}
