@@ -29,8 +29,11 @@ test: setup
 test-sqlite:
 	$(TEST) pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
+# These files' time goes on fits and on the recruiters' fakes, so they run on SQLite alone.
+SLOW := results/test_networks results/test_pages results/test_releases \
+	recruiting/test_offering recruiting/test_paying
 test-postgres:
-	$(TEST) tests.on_postgres -q
+	$(TEST) tests.on_postgres -q $(SLOW:%=--ignore=tests/%.py)
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .
