@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +15,33 @@ MAX_REFERENCES = 8
 PAD = -1
 """Fills the unused end of a row of references or choices, and marks an unknown session."""
 
+RANK = 0
+"""The rule of a trial that asks which references are most like its query."""
+ODD_ONE_OUT = 1
+"""The rule of a trial that asks which of three items fits least.
+
+Its first item is in `query` and the other two are in `references`. Its one choice is the odd one's
+position among the three: 0, 1 or 2.
+"""
+
 Rows = slice | NDArray[np.integer[Any]] | NDArray[np.bool_]
 
-_COLUMNS = ("query", "references", "choices", "weight", "session")
+_REQUIRED = ("query", "references", "choices", "weight", "session")
+_DEFAULTS = {"rule": RANK, "participant": PAD}
+_COLUMNS = (*_REQUIRED, *_DEFAULTS)
+_TYPES = {"weight": np.float32, "rule": np.int8}
+
+
+def _unset() -> NDArray[Any]:
+    return np.empty(0)
+
+
+def _column(holder: "Trials | Judgments", name: str) -> NDArray[Any]:
+    """A field as an array of its proper type, filled with its default if it was left out."""
+    array = np.ascontiguousarray(getattr(holder, name), dtype=_TYPES.get(name, np.int32))
+    if name in _DEFAULTS and not array.size:
+        return np.full(len(holder), _DEFAULTS[name], dtype=array.dtype)
+    return array
 
 
 def pad_columns(rows: ArrayLike, width: int) -> NDArray[np.int32]:
@@ -41,13 +65,15 @@ def index_in(names: Sequence[str], stimuli: Sequence[str]) -> NDArray[np.int32]:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Unanswered trials: `query` (T,) and `references` (T, 8), padded on the right."""
+    """Unanswered: `query` and `rule` (T,), and `references` (T, 8), padded on the right."""
 
     query: NDArray[np.int32]
     references: NDArray[np.int32]
+    rule: NDArray[np.int8] = field(default_factory=_unset)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "query", np.ascontiguousarray(self.query, dtype=np.int32))
+        for name in ("query", "rule"):
+            object.__setattr__(self, name, _column(self, name))
         object.__setattr__(self, "references", pad_columns(self.references, MAX_REFERENCES))
 
     def __len__(self) -> int:
@@ -55,7 +81,7 @@ class Trials:
 
     def subset(self, rows: Rows) -> Self:
         """The trials that a slice, an index array or a mask picks."""
-        return replace(self, query=self.query[rows], references=self.references[rows])
+        return type(self)(self.query[rows], self.references[rows], self.rule[rows])
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -63,17 +89,18 @@ class Trials:
         return cls(
             np.concatenate([part.query for part in parts]),
             np.concatenate([part.references for part in parts]),
+            np.concatenate([part.rule for part in parts]),
         )
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
-        write_arrays(file, {"query": self.query, "references": self.references})
+        write_arrays(file, {"query": self.query, "references": self.references, "rule": self.rule})
 
     @classmethod
     def load(cls, file: File) -> Self:
         """Read what `save` wrote."""
         arrays = read_arrays(file, "trials", ("query", "references"))
-        return cls(arrays["query"], arrays["references"])
+        return cls(arrays["query"], arrays["references"], arrays.get("rule", _unset()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +119,10 @@ class Judgments:
         (N,) multiplier of each judgment's log-likelihood.
     session
         (N,) any non-negative number that a session's judgments share, or -1 if unknown.
+    rule
+        (N,) `RANK`, the default, or `ODD_ONE_OUT`, which gives `choices` another meaning.
+    participant
+        (N,) like `session`, for the person who answered. The default is -1.
     """
 
     stimuli: tuple[str, ...]
@@ -100,12 +131,13 @@ class Judgments:
     choices: NDArray[np.int32]
     weight: NDArray[np.float32]
     session: NDArray[np.int32]
+    rule: NDArray[np.int8] = field(default_factory=_unset)
+    participant: NDArray[np.int32] = field(default_factory=_unset)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stimuli", tuple(self.stimuli))
         for name in _COLUMNS:
-            dtype = np.float32 if name == "weight" else np.int32
-            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype=dtype))
+            object.__setattr__(self, name, _column(self, name))
         object.__setattr__(self, "references", pad_columns(self.references, MAX_REFERENCES))
         # Compiled code indexes with these arrays and checks no bounds.
         if any(len(getattr(self, name)) != len(self) for name in _COLUMNS):
@@ -114,6 +146,7 @@ class Judgments:
             (self.query, 0, len(self.stimuli)),
             (self.references, PAD, len(self.stimuli)),
             (self.choices, PAD, MAX_REFERENCES),
+            (self.rule, RANK, ODD_ONE_OUT + 1),
         ):
             if indexes.size and not low <= indexes.min() <= indexes.max() < high:
                 raise SimilisError("The judgments hold an index that is out of range.")
@@ -124,7 +157,7 @@ class Judgments:
     @property
     def trials(self) -> Trials:
         """The trials without their answers."""
-        return Trials(self.query, self.references)
+        return Trials(self.query, self.references, self.rule)
 
     def subset(self, rows: Rows) -> Self:
         """The judgments that a slice, an index array or a mask picks, over the same stimuli."""
@@ -184,5 +217,6 @@ class Judgments:
     @classmethod
     def load(cls, file: File) -> Self:
         """Read what `save` wrote."""
-        arrays = read_arrays(file, "judgments", ("stimulus", *_COLUMNS))
-        return cls(names_from(arrays["stimulus"]), *(arrays[name] for name in _COLUMNS))
+        arrays = read_arrays(file, "judgments", ("stimulus", *_REQUIRED))
+        columns = (arrays.get(name, _unset()) for name in _COLUMNS)
+        return cls(names_from(arrays["stimulus"]), *columns)

@@ -76,7 +76,9 @@ def from_frame(frame: pd.DataFrame, source: str = "The judgments") -> Judgments:
             ~(weight <= MAX_WEIGHT),
             lambda row: f"the weight {given.iloc[row]} is not a number from 0 to {MAX_WEIGHT:,.0f}",
         )
-    return Judgments(stimuli, query, references.T, choices.T, weight, _sessions(frame))  # type: ignore[arg-type]
+    # Labs often number each participant's sessions from 1, so both columns tell sessions apart.
+    session, people = _groups(frame, "participant", "session"), _groups(frame, "participant")
+    return Judgments(stimuli, query, references.T, choices.T, weight, session, participant=people)  # type: ignore[arg-type]
 
 
 def to_frame(judgments: Judgments) -> pd.DataFrame:
@@ -143,9 +145,9 @@ def _refuse_two_spellings(stimuli: tuple[str, ...], source: str) -> None:
             )
 
 
-def _sessions(frame: pd.DataFrame) -> NDArray[Any]:
-    """Session numbers. Labs often number each participant's sessions from 1, so both count."""
-    keys = [frame[name] for name in ("participant", "session") if name in frame]
+def _groups(frame: pd.DataFrame, *columns: str) -> NDArray[Any]:
+    """A number for each combination of the columns' values, or `PAD` where all are empty."""
+    keys = [frame[name] for name in columns if name in frame]
     if not keys:
         return np.full(len(frame), PAD)
     codes = np.concatenate([_encode([key])[1] for key in keys]).astype(np.int64) + 1

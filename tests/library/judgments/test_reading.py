@@ -201,3 +201,17 @@ def test_indexes_out_of_range_never_reach_compiled_code():
 def test_one_name_in_two_spellings_is_not_taken_for_two_stimuli(read, twin):
     with pytest.raises(SimilisError, match="one name"):
         read(f"query,reference_1,reference_2,choice_1\na/é.jpg,b,c,b\n{twin},b,c,c\n")
+
+
+def test_rules_and_participants_survive_saving_and_older_files_lack_them(tmp_path):
+    columns = ([0, 1], [[1, 2], [0, 2]], [[0], [2]], [1, 1], [-1, -1])
+    Judgments("abc", *columns, rule=[0, 1], participant=[4, 5]).save(tmp_path / "new.npz")
+    last = Judgments.load(tmp_path / "new.npz").subset(slice(1, 2))
+    assert (last.trials.rule.tolist(), last.participant.tolist()) == ([1], [5])
+
+    arrays = dict(np.load(tmp_path / "new.npz"))
+    del arrays["rule"], arrays["participant"]
+    np.savez(tmp_path / "old.npz", **arrays)
+    old = Judgments.load(tmp_path / "old.npz")
+    assert (old.rule.tolist(), old.participant.tolist()) == ([0, 0], [-1, -1])
+    assert Trials.load(tmp_path / "old.npz").rule.tolist() == [0, 0]
