@@ -1,8 +1,9 @@
 """Features of stimuli, and their files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +14,22 @@ from similis.judgments.arrays import index_in, plain_name
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 
+PLAIN = "features"
+"""The name of a plain table's only block."""
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`values` (n, k) for n named `stimuli`, and the `source` that models will record."""
+    """`values` (n, k) for n named `stimuli`, and the `source` that models will record.
+
+    `blocks` gives the name and width of each group of columns, in order, such as a network's
+    output and the colours. Left out, the table is one block.
+    """
 
     stimuli: tuple[str, ...]
     values: NDArray[np.float32]
     source: str
+    blocks: tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stimuli", tuple(self.stimuli))
@@ -44,6 +53,18 @@ class Features:
             if name in seen:
                 raise SimilisError(f"The features name {name!r} more than once.")
             seen.add(name)
+        blocks = tuple((str(name), int(width)) for name, width in self.blocks)
+        object.__setattr__(self, "blocks", blocks or ((PLAIN, shape[1]),))
+        widths = dict(self.blocks)
+        if (
+            len(widths) < len(blocks)
+            or min(widths.values()) < 1
+            or sum(widths.values()) != shape[1]
+        ):
+            raise SimilisError(
+                f"The blocks of the features need different names, and widths that add up to "
+                f"their {shape[1]:,} columns, but they are {blocks}."
+            )
 
     def __repr__(self) -> str:
         return f"<Features: {len(self.stimuli):,} x {self.values.shape[1]:,} from {self.source}>"
@@ -58,14 +79,67 @@ class Features:
             )
         return rows
 
+    def take(self, rows: NDArray[Any]) -> Self:
+        """The features of the stimuli in these rows."""
+        names = tuple(self.stimuli[row] for row in rows.tolist())
+        return replace(self, stimuli=names, values=self.values[rows])
+
+    def columns(self) -> dict[str, slice]:
+        """Each block's columns of `values`, by its name."""
+        ends = accumulate(width for _, width in self.blocks)
+        pairs = zip(self.blocks, ends, strict=True)
+        return {name: slice(end - width, end) for (name, width), end in pairs}
+
+    def block(self, name: str) -> Self:
+        """One block as a table of its own."""
+        values = self.values[:, self.columns()[name]]
+        return replace(self, values=values, blocks=((name, values.shape[1]),))
+
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
-        names = np.array(self.stimuli, dtype=str)
-        write_arrays(file, {"stimulus": names, "features": self.values, "source": self.source})
+        names, widths = zip(*self.blocks, strict=True)
+        arrays = {"stimulus": np.array(self.stimuli, dtype=str), "features": self.values}
+        write_arrays(file, {**arrays, "source": self.source, "block": names, "block_width": widths})
 
     @classmethod
     def load(cls, file: File, source: str = "a features file") -> Self:
         """Read an `.npz` file. `source` stands in if the file names none."""
         arrays = read_arrays(file, "features", ("stimulus", "features"))
-        names = names_from(arrays["stimulus"])
-        return cls(names, arrays["features"], str(arrays.get("source", source)))
+        names, source = names_from(arrays["stimulus"]), str(arrays.get("source", source))
+        if "block" not in arrays:
+            return cls(names, arrays["features"], source)
+        blocks, widths = names_from(arrays["block"]), np.ravel(arrays.get("block_width", []))
+        if len(blocks) != len(widths) or widths.dtype.kind not in "iu":
+            raise SimilisError(f"{source} needs a whole number in block_width for each block.")
+        return cls(names, arrays["features"], source, tuple(zip(blocks, widths, strict=True)))
+
+
+def stack_features(parts: Sequence[Features]) -> Features:
+    """Tables of different stimuli with the same blocks, as one."""
+    stimuli = tuple(name for part in parts for name in part.stimuli)
+    values = np.concatenate([part.values for part in parts])
+    return replace(parts[0], stimuli=stimuli, values=values)
+
+
+def join_features(tables: Mapping[str, Features]) -> Features:
+    """Tables of the same stimuli side by side, each block named after its table.
+
+    A stimulus that a table lacks gets that table's mean, which says nothing about it.
+    """
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    names: dict[str, str] = {}
+    for table in tables.values():
+        for name in table.stimuli:
+            names.setdefault(plain_name(name), name)
+    first, stimuli = next(iter(tables.values())), tuple(names.values())
+    parts, blocks = [], []
+    for label, table in tables.items():
+        # This refuses a table that shares no name with the first.
+        table.rows_of(first.stimuli)
+        rows = table.rows_of(stimuli)
+        parts.append(np.where(rows[:, None] < 0, table.values.mean(axis=0), table.values[rows]))
+        alone = len(table.blocks) == 1
+        blocks += [(label if alone else f"{label}: {name}", width) for name, width in table.blocks]
+    source = " + ".join(table.source for table in tables.values())
+    return Features(stimuli, np.hstack(parts), source, tuple(blocks))
