@@ -15,14 +15,17 @@ _AHEAD = 3
 
 
 def in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES, ahead: int = 0
 ) -> Generator[Result]:
-    """The results, in order. After an error or Ctrl-C, only calls that have begun are finished."""
+    """The results, in order. After an error or Ctrl-C, only calls that have begun are finished.
+
+    `ahead` more items are worked on while the caller is busy, which suits one that takes batches.
+    """
     pool, in_hand = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
         for item in items:
             in_hand.append(pool.submit(function, item))
-            if len(in_hand) > _AHEAD * (threads - 1):
+            if len(in_hand) > _AHEAD * (threads - 1) + ahead:
                 yield in_hand.popleft().result()
         while in_hand:
             yield in_hand.popleft().result()

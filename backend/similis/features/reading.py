@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import mode
 from typing import Any
@@ -11,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
-from similis.features.table import Features
+from similis.features.table import Features, join_features
 from similis.files import whole_file
 from similis.judgments.cells import escape_cell, unescape_cell
 from similis.judgments.delimited import first_rows, read_rows
@@ -19,12 +21,17 @@ from similis.judgments.frames import stimulus_name
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan?|-?inf|#?n/a", re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_BLOCK_HEADING = re.compile(r"(.+) #\d+")
 _CELLS_A_CHUNK = 10_000_000
 
+FeatureTable = str | os.PathLike[str] | pd.DataFrame | Features
 
-def read_features(source: str | os.PathLike[str] | pd.DataFrame | Features) -> Features:
+
+def read_features(source: FeatureTable | Mapping[str, FeatureTable]) -> Features:
     """Features from an `.npz` file, a CSV file whose first column is the stimulus, or a DataFrame
-    indexed by stimulus."""
+    indexed by stimulus. Several of these, by name, are joined as blocks."""
+    if isinstance(source, Mapping):
+        return join_features({name: read_features(table) for name, table in source.items()})
     if isinstance(source, Features):
         return source
     if isinstance(source, pd.DataFrame):
@@ -41,6 +48,8 @@ def write_features_csv(features: Features, path: Path) -> None:
     """Write features in the CSV layout that `read_features` takes."""
     names = pd.Index(map(escape_cell, features.stimuli), name="stimulus")
     columns = [f"feature_{number + 1}" for number in range(features.values.shape[1])]
+    if len(features.blocks) > 1:
+        columns = [f"{name} #{at + 1}" for name, width in features.blocks for at in range(width)]
     with whole_file(path) as file:
         pd.DataFrame(features.values, names, columns, copy=False).to_csv(file)
 
@@ -76,7 +85,17 @@ def _read_csv(path: Path) -> Features:
     while parts:
         start = end - len(parts[-1])
         values[start:end], end = parts.pop()[:, numeric], start
-    return Features(tuple(map(unescape_cell, stimuli)), values, path.name)
+    headings = dict(enumerate(rows[first - 1] if first else []))
+    blocks = _blocks([headings.get(column, "") for column in columns])
+    return Features(tuple(map(unescape_cell, stimuli)), values, path.name, blocks)
+
+
+def _blocks(headings: list[str]) -> tuple[tuple[str, int], ...]:
+    """The blocks that headings such as `colour #1` name, if every column has one."""
+    names = [found[1] for heading in headings if (found := _BLOCK_HEADING.fullmatch(heading))]
+    widths = Counter(names)
+    in_runs = len(names) == len(headings) and names == list(widths.elements())
+    return tuple(widths.items()) if in_runs else ()
 
 
 def _check_names(names: pd.Series, path: Path) -> None:

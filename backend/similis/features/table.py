@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from itertools import accumulate
 from typing import Any, Self
 
@@ -16,6 +17,20 @@ DEFAULT_MODEL = "facebook/dinov2-small"
 
 PLAIN = "features"
 """The name of a plain table's only block."""
+
+OUTPUT = "output"
+"""The name of the block that is a network's own output, after its own preprocessing."""
+
+
+class Recipe(StrEnum):
+    """What to take from images."""
+
+    PRIOR = "prior"
+    """The network's output, three of its inner layers and the colours, as quickly as may be."""
+    OUTPUT = "output"
+    """The network's own output, as its makers intended."""
+    LAYERS = "layers"
+    """That, and the mean of every layer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +141,8 @@ def join_features(tables: Mapping[str, Features]) -> Features:
 
     A stimulus that a table lacks gets that table's mean, which says nothing about it.
     """
+    if not tables:
+        raise SimilisError("Give at least one table of features.")
     if len(tables) == 1:
         return next(iter(tables.values()))
     names: dict[str, str] = {}

@@ -32,8 +32,9 @@ def starter_set(
 
 
 def _typicality(features: Features, rows: NDArray[np.int32]) -> NDArray[np.float64]:
-    """The summed cosine to the others in `rows`; lowest for a stimulus that has no features."""
-    values = features.values[rows[rows >= 0]]
+    """The summed cosine to the others in `rows`, by the first block, which is a network's output.
+    It is lowest for a stimulus that has no features."""
+    values = features.values[rows[rows >= 0], : features.blocks[0][1]]
     units = values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-12)
     typicality = np.full(len(rows), -np.inf)
     typicality[rows >= 0] = units @ units.sum(axis=0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from similis.errors import SimilisError
+from similis.features.reading import read_features, write_features_csv
 from similis.features.table import Features, join_features, stack_features
 
 BLOCKED = Features("abc", np.arange(9).reshape(3, 3), "network", (("output", 2), ("colour", 1)))
@@ -16,6 +17,12 @@ def test_blocks_survive_saving_taking_and_stacking(tmp_path):
 
     assert (loaded.stimuli, loaded.blocks) == (("c", "a", "b"), BLOCKED.blocks)
     assert loaded.block("colour").values.tolist() == [[8], [2], [5]]
+
+
+def test_blocks_survive_a_csv_file(tmp_path):
+    write_features_csv(BLOCKED, tmp_path / "features.csv")
+
+    assert read_features(tmp_path / "features.csv").blocks == BLOCKED.blocks
 
 
 def test_a_file_without_blocks_is_one_block(tmp_path):
@@ -44,7 +51,7 @@ def test_blocks_that_do_not_describe_the_columns_are_refused(tmp_path, blocks):
 def test_joined_tables_are_matched_by_name_and_gaps_take_the_mean():
     sizes = Features("dba", [[1], [2], [6]], "sizes.csv")
 
-    joined = join_features({"net": BLOCKED, "sizes": sizes})
+    joined = read_features({"net": BLOCKED, "sizes": sizes})
 
     assert joined.blocks == (("net: output", 2), ("net: colour", 1), ("sizes", 1))
     assert joined.stimuli == tuple("abcd")
