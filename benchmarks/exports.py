@@ -65,7 +65,7 @@ def main(large):
     connect()
     from django.test import Client
 
-    from similis_server import accounts
+    from similis_server.core import accounts
     from similis_server.participation.quality import count_judgments
     from similis_server.studies.models import Study
 

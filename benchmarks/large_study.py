@@ -46,7 +46,7 @@ def add_sessions(study, shown: np.ndarray, choices: np.ndarray) -> None:
     from django.db import transaction
     from django.utils import timezone
 
-    from similis_server import sql
+    from similis_server.core import sql
     from similis_server.participation.models import Answer, Participant, Session, Trial
     from similis_server.studies.models import Consent
 
@@ -79,7 +79,7 @@ def build(data: Path, target: Path, times: int = 1) -> None:
     from similis_cli.database import connect
 
     connect()
-    from similis_server.studies.creating import create_study
+    from similis_server.studies.imports.stimuli import create_study
 
     truth = pd.read_csv(data / "imagenet_50k/truth.csv")
     with tempfile.TemporaryDirectory() as folder:

@@ -42,8 +42,8 @@ def drawn(tmp_path_factory):
 @pytest.fixture
 def make_study(db, drawn):
     """Create a study of the drawn stimuli with the given settings, open unless told otherwise."""
-    from similis_server.rounds.steering import change_study
-    from similis_server.studies.creating import create_study
+    from similis_server.studies.changes import change_study
+    from similis_server.studies.imports.stimuli import create_study
 
     cache.clear()
 
@@ -62,7 +62,7 @@ def study(make_study):
 @pytest.fixture
 def researcher(db):
     """An API client with the first administrator's token."""
-    from similis_server import accounts
+    from similis_server.core import accounts
 
     client = APIClient()
     client.credentials(HTTP_AUTHORIZATION=f"Token {accounts.new_token(accounts.administrator())}")

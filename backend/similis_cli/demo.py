@@ -41,9 +41,9 @@ def run_demo(port: int) -> None:
 def _serve(port: int, folder: Path) -> None:
     # Deferred: these need Django, which needs the data directory.
     from similis_cli.supervisor import Supervisor
-    from similis_server import accounts
-    from similis_server.studies.creating import create_study
+    from similis_server.core import accounts
     from similis_server.studies.files import list_stimuli
+    from similis_server.studies.imports.stimuli import create_study
     from similis_server.studies.lifecycle import change_state
 
     supervisor = Supervisor("127.0.0.1", port, workers=1)

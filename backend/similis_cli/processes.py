@@ -70,7 +70,7 @@ def sole_use() -> AbstractContextManager[None]:
 def migrate() -> None:
     """Bring the database up to date. Run it before the other processes start."""
     connect()
-    from similis_server.jobs.broker import declare_queues
+    from similis_server.core.jobs.broker import declare_queues
 
     declare_queues()
 
@@ -79,7 +79,7 @@ def migrate() -> None:
 def health(role: Annotated[str, typer.Argument(help="compute or sweep")]) -> None:
     """Succeed if a process of this role has been alive lately."""
     start_django()
-    from similis_server.jobs import heartbeats
+    from similis_server.core.jobs import heartbeats
 
     if role not in heartbeats.alive():
         raise SimilisError(heartbeats.ROLES.get(role, f"There is no role {role!r}."))
@@ -99,9 +99,9 @@ def web(
     start_django()
     from django.conf import settings
 
-    from similis_server import disk
+    from similis_server.core import disk
+    from similis_server.core.web import mirror
     from similis_server.studies.files import RENDITIONS
-    from similis_server.web import mirror
 
     # Nine requests in ten are for images. From a local folder they never reach Python.
     renditions = [] if settings.S3_BUCKET else [Path(settings.MEDIA_ROOT, RENDITIONS)]
@@ -119,7 +119,7 @@ def web(
         os.environ.setdefault(name, value)
     disk.drop_broken_uploads()
     server = Granian(
-        "similis_server.web.gateway:prepare",
+        "similis_server.core.web.gateway:prepare",
         factory=True,
         address=host,
         port=port,
@@ -148,7 +148,7 @@ def worker(queue: Annotated[Queue, typer.Argument(help="Which work to take.")]) 
     from celery.exceptions import WorkerTerminate
     from celery.signals import worker_ready
 
-    from similis_server.jobs.heartbeats import keep_beating
+    from similis_server.core.jobs.heartbeats import keep_beating
     from similis_workers.app import app as celery
 
     def stop_now(*_: object) -> None:

@@ -15,8 +15,8 @@ from similis_cli.study import Slug, find_study
 from similis_cli.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from similis_server.earlier.models import JudgmentFile
-    from similis_server.results.models import Release
+    from similis_server.releases.models import Release
+    from similis_server.studies.earlier.models import JudgmentFile
 
 app = typer.Typer()
 
@@ -48,7 +48,7 @@ def export(
     """Write a study's judgments to a file."""
     study = find_study(slug)
     from similis.interchange.formats import WRITERS
-    from similis_server.results.exports import export_judgments
+    from similis_server.releases.exports import export_judgments
 
     ending = output.suffix.lower().lstrip(".")
     if form is None and ending not in WRITERS:
@@ -72,7 +72,7 @@ def import_judgments(
     study = find_study(slug)
     from django.core.files.base import File
 
-    from similis_server.results import requesting
+    from similis_server.studies.imports import judgment_requests
 
     beside = judgments.with_name("catalog.hdf5")
     if catalog is None and judgments.suffix == beside.suffix and beside.exists():
@@ -80,14 +80,14 @@ def import_judgments(
     with ExitStack() as stack:
         file = File(stack.enter_context(judgments.open("rb")))
         names = File(stack.enter_context(catalog.open("rb"))) if catalog else None
-        imported = requesting.import_earlier(study, file, names, skip_unknown=skip_unknown)
+        imported = judgment_requests.import_earlier(study, file, names, skip_unknown=skip_unknown)
     try:
         _see_through(imported, "Reading")
     except KeyboardInterrupt:
-        requesting.remove_earlier(imported)
+        judgment_requests.remove_earlier(imported)
         raise
     if imported.error:
-        requesting.remove_earlier(imported)
+        judgment_requests.remove_earlier(imported)
         raise SimilisError(imported.error)
     typer.echo(f"Imported {imported.judgments:,} judgments and left out {imported.left_out:,}.")
 
@@ -98,7 +98,7 @@ def remove_judgments(
 ) -> None:
     """Take the judgments of an imported file out again; the latest, if several share the name."""
     study = find_study(slug)
-    from similis_server.results.requesting import remove_earlier
+    from similis_server.studies.imports.judgment_requests import remove_earlier
 
     if not (imported := study.earlier.filter(name=Path(name).name).last()):
         others = ", ".join(study.earlier.values_list("name", flat=True)) or "none"
@@ -124,7 +124,7 @@ def release(
     study = find_study(slug)
     from django.core.files.storage import default_storage
 
-    from similis_server.results.requesting import cancel_release, request_release
+    from similis_server.releases.requests import cancel_release, request_release
 
     made = study.releases.filter(number=number).first() if number else request_release(study, note)
     if made is None:
@@ -143,7 +143,7 @@ def release(
 
 def _see_through(row: "JudgmentFile | Release", description: str) -> None:
     """Run the row's jobs here, or wait for a worker that was quicker to claim one."""
-    from similis_server.jobs.models import Job
+    from similis_server.core.jobs.models import Job
 
     with progress_bar(description):
         from similis_workers.app import app as workers

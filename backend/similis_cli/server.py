@@ -30,7 +30,7 @@ def serve(
     from django.conf import settings
 
     from similis_cli.supervisor import Supervisor
-    from similis_server import accounts
+    from similis_server.core import accounts
     from similis_server.studies.models import Study
 
     supervisor = Supervisor(host, port, workers or (3 if (os.cpu_count() or 1) >= 8 else 1))
@@ -63,7 +63,7 @@ def token(
 ) -> None:
     """Print a new API token."""
     connect()
-    from similis_server import accounts
+    from similis_server.core import accounts
 
     typer.echo(accounts.new_token(accounts.find_user(user), revoke_others=revoke))
 
@@ -72,7 +72,7 @@ def token(
 def password(user: User = "") -> None:
     """Make a new password for the dashboard, and print it."""
     connect()
-    from similis_server import accounts
+    from similis_server.core import accounts
 
     account = accounts.find_user(user)
     console.print(f"New password of {account.username}:")
@@ -83,7 +83,7 @@ def password(user: User = "") -> None:
 def backup(file: Annotated[Path, typer.Argument(help="The ZIP to write.")]) -> None:
     """Save the database and every file in one archive. The server may be running."""
     connect()
-    from similis_server.backups.writing import write_backup
+    from similis_server.core.backups.writer import write_backup
 
     with progress_bar("Backing up") as progress:
         slugs = write_backup(file, progress)
@@ -96,7 +96,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The ZIP to write.")]) -> N
 def restore(file: Annotated[Path, typer.Argument(help="What `similis backup` wrote.")]) -> None:
     """Fill a deployment that has no studies from a backup. Stop its server first."""
     start_django()
-    from similis_server.backups.restoring import restore_backup
+    from similis_server.core.backups.reader import restore_backup
 
     with sole_use(), progress_bar("Restoring") as progress:
         slugs = restore_backup(file, progress)

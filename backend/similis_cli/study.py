@@ -12,7 +12,7 @@ from similis_cli.database import connect
 from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
-    from similis_server.studies.importing import ImportReport
+    from similis_server.studies.imports.stimuli import ImportReport
     from similis_server.studies.models import Study
 
 app = typer.Typer(no_args_is_help=True, help="Set up and steer studies.")
@@ -43,7 +43,7 @@ def create(
     """Create a draft similarity study from images."""
     connect()
     from similis.features.table import DEFAULT_MODEL, Features
-    from similis_server.studies.creating import create_study
+    from similis_server.studies.imports.stimuli import create_study
 
     source: str | Features = features or DEFAULT_MODEL
     if features and features.lower() == "none":
@@ -66,10 +66,10 @@ def create(
 def add_images(slug: Slug, images: Images) -> None:
     """Add the images that a study lacks. It keeps what it has learned."""
     study = find_study(slug)
-    from similis_server.studies import creating
+    from similis_server.studies.imports import stimuli
 
     with progress_bar("Importing images") as progress:
-        report = creating.add_images(study, images, progress)
+        report = stimuli.add_images(study, images, progress)
     _print_report(report)
 
 
@@ -106,7 +106,7 @@ def change(
 ) -> None:
     """Change settings. `similis study show` lists them."""
     study = find_study(slug)
-    from similis_server.rounds.steering import change_study
+    from similis_server.studies.changes import change_study
 
     changes = typed_settings(assignments, consent)
     change_study(study.pk, changes)
@@ -144,7 +144,7 @@ def delete(
 ) -> None:
     """Delete a study that has no session, campaign or release."""
     study = find_study(slug)
-    from similis_server.results.deleting import delete_study, reason_to_keep
+    from similis_server.studies.changes import delete_study, reason_to_keep
 
     if not (yes or reason_to_keep(study)):
         typer.confirm(f"Delete {slug} and its copies of your files?", abort=True, err=True)
@@ -156,7 +156,7 @@ def delete(
 def run_round(slug: Slug) -> None:
     """Ask the workers for a round now."""
     study = find_study(slug)
-    from similis_server.rounds.scheduling import request_round
+    from similis_server.rounds.schedule import request_round
     from similis_server.studies.lifecycle import require_similarity
 
     require_similarity(study, "rounds")
@@ -184,7 +184,7 @@ def show(slug: Slug) -> None:
     import json
 
     from similis_server.api.studies import StatusSerializer
-    from similis_server.reporting import status_of
+    from similis_server.studies.status import status_of
 
     typer.echo(json.dumps(StatusSerializer(status_of(study)).data, indent=2, ensure_ascii=False))
 
@@ -198,7 +198,7 @@ def find_study(slug: str) -> "Study":
 
 def _move(slug: str, state: str) -> None:
     study = find_study(slug)
-    from similis_server.rounds.steering import change_study
+    from similis_server.studies.changes import change_study
 
     change_study(study.pk, {}, state)
 

@@ -16,7 +16,7 @@ from django.conf import settings
 
 from similis.errors import SimilisError
 from similis_cli.terminal import console
-from similis_server.jobs.broker import declare_queues
+from similis_server.core.jobs.broker import declare_queues
 
 _READY_SECONDS = 120
 _GRACE_SECONDS = 5

@@ -9,7 +9,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.conf import global_settings
 
-from similis_server import environment
+from similis_server.core import environment
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -35,15 +35,16 @@ PROXIES = environment.whole_number("SIMILIS_PROXIES", default=int(_HTTPS))
 
 INSTALLED_APPS = [
     "similis_frontend",
-    "similis_server.jobs",
+    "similis_server.core.jobs",
     "similis_server.studies",
-    "similis_server.earlier",
-    "similis_server.plates",
+    "similis_server.studies.earlier",
+    "similis_server.kinds.plates",
     "similis_server.participation",
     "similis_server.rounds",
-    "similis_server.imports",
+    "similis_server.studies.imports",
     "similis_server.recruiting",
-    "similis_server.results",
+    "similis_server.networks",
+    "similis_server.releases",
     "similis_server.dashboard",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -96,7 +97,7 @@ else:
     }
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["ENGINE"] = "similis_server.sqlite"
+    DATABASES["default"]["ENGINE"] = "similis_server.core.sqlite"
     DATABASES["default"]["OPTIONS"] = {
         # Taking the write lock at BEGIN makes writers queue instead of failing on upgrade.
         "transaction_mode": "IMMEDIATE",
@@ -112,7 +113,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = DATA_DIR / "files"
 S3_BUCKET = env.str("SIMILIS_S3_BUCKET", default="")
-_STORAGE: dict[str, Any] = {"BACKEND": "similis_server.disk.Storage"}
+_STORAGE: dict[str, Any] = {"BACKEND": "similis_server.core.disk.Storage"}
 if S3_BUCKET:
     # boto3 reads its own variables for credentials, region and endpoint.
     _S3 = {"bucket_name": S3_BUCKET, "file_overwrite": False, "max_memory_size": 5_000_000}
@@ -133,7 +134,7 @@ REDIS_URL = env.str("REDIS_URL", default="")
 # The cache counts each address's sessions, for all web processes together.
 CACHES: dict[str, dict[str, Any]] = {
     "default": {
-        "BACKEND": "similis_server.file_cache.Cache",
+        "BACKEND": "similis_server.core.file_cache.Cache",
         "LOCATION": DATA_DIR / "cache/addresses",
         "OPTIONS": {"MAX_ENTRIES": 3000},
     }
@@ -176,7 +177,7 @@ AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_PARAMETERS = ["ip_address"]
-AXES_CLIENT_IP_CALLABLE = "similis_server.api.throttling.client_address"
+AXES_CLIENT_IP_CALLABLE = "similis_server.api.throttles.client_address"
 AXES_LOCKOUT_TEMPLATE = "dashboard/locked.html"
 REST_KNOX = {"TOKEN_TTL": None}
 
@@ -199,9 +200,9 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["similis_server.api.parsing.BoundedJSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["similis_server.api.parsers.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "similis_server.api.parsing.IgnoreAcceptHeader",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "similis_server.api.parsers.IgnoreAcceptHeader",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "similis_server.api.errors.handle",
     "NUM_PROXIES": PROXIES,

@@ -1,12 +1,30 @@
-from django.contrib import admin
-from django.urls import include, path, re_path
+"""The addresses, and the readiness check."""
 
-from similis_server.health import healthz
-from similis_server.web import mirror
+from django.contrib import admin
+from django.db import DatabaseError
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path, re_path
+from django.views.decorators.cache import never_cache
+
+from similis_server.core.web import mirror
+from similis_server.participation import pages
+from similis_server.studies.models import Study
+
+
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    """200 once the database answers. Participants need nothing else, so workers do not count."""
+    try:
+        Study.objects.exists()
+    except DatabaseError:
+        return JsonResponse({"status": "no database"}, status=503)
+    return JsonResponse({"status": "ok"})
+
 
 urlpatterns = [
     path("healthz", healthz),
-    path("", include("similis_server.recruiting.urls")),
+    path("s/<slug:slug>/", pages.study_page, name="participate"),
+    path("s/<slug:slug>/withdraw/", pages.withdrawal_page, name="withdraw"),
     re_path(f"^{mirror.ADDRESS}$", mirror.image),
     path("api/v1/", include("similis_server.api.urls")),
     path("admin/", admin.site.urls),

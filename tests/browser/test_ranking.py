@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from similis_server.participation.models import Session
-from similis_server.participation.presenting import unanswered_trials
+from similis_server.participation.trials import unanswered_trials
 from tests.browser.person import LAPTOP, PHONE, PHONE_SIDEWAYS, Person, stored
 
 SHOWS = """async (shown, url) => {

@@ -8,7 +8,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from similis_server import accounts
+from similis_server.core import accounts
 from similis_server.studies.models import Study
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs

@@ -41,7 +41,8 @@ def test_help_loads_nothing_heavy(deployment):
 
 def test_the_web_process_and_the_short_worker_load_nothing_heavy(deployment):
     loaded = loaded_by(
-        "import similis_server.web.gateway, similis_server.urls, similis_workers.tasks", deployment
+        "import similis_server.core.web.gateway, similis_server.urls, similis_workers.tasks",
+        deployment,
     )
 
     assert "django" in loaded and not loaded & HEAVY

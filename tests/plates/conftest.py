@@ -1,9 +1,9 @@
 import pytest
 from django.core.cache import cache
 
-from similis_server.plates.drawing import create_plate_study
-from similis_server.plates.options import PLATE_DEFAULTS
-from similis_server.rounds.steering import change_study
+from similis_server.kinds.plates.bank import create_plate_study
+from similis_server.kinds.plates.options import PLATE_DEFAULTS
+from similis_server.studies.changes import change_study
 from similis_server.studies.models import Study
 from tests.server.workers import run_jobs
 
@@ -11,7 +11,7 @@ from tests.server.workers import run_jobs
 @pytest.fixture
 def make_plates(db, monkeypatch):
     """Open a plate study of six plates and two masks a session, unless told otherwise."""
-    monkeypatch.setattr("similis_server.plates.drawing._MASKS_A_TASK", 2)
+    monkeypatch.setattr("similis_server.kinds.plates.bank._MASKS_A_TASK", 2)
     cache.clear()
 
     def make(options=(), **settings):
@@ -27,7 +27,7 @@ def make_plates(db, monkeypatch):
 @pytest.fixture
 def screened_study(make_study, researcher, monkeypatch):
     """A similarity study of five trials a session, after its screening plates."""
-    monkeypatch.setattr("similis_server.plates.drawing._SCREENING_BANK", 5)
+    monkeypatch.setattr("similis_server.kinds.plates.bank._SCREENING_BANK", 5)
     study = make_study(session_trials=5, catch_trials=1, probe_trials=0)
     assert (
         researcher.put("/api/v1/studies/flowers/screening/", {"enabled": True}).status_code == 200

@@ -4,7 +4,7 @@ import io
 
 import pandas as pd
 
-from similis_server.plates.models import DrawnPlate
+from similis_server.kinds.plates.models import DrawnPlate
 from tests.server.visitors import Visitor
 
 

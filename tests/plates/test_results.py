@@ -16,7 +16,7 @@ from similis.plates.results import by_task
 from similis.plates.sources import read_questions, read_readings
 from similis_cli import study as study_commands
 from similis_cli.plates import app
-from similis_server import accounts
+from similis_server.core import accounts
 from similis_server.studies.models import Study
 from tests.plates.readers import Reader, download
 from tests.server.workers import run_jobs

@@ -3,7 +3,7 @@ import pytest
 
 from similis.plates.screening import SCREENING_PAIRS
 from similis_cli.crowd import Crowd
-from similis_server import accounts
+from similis_server.core import accounts
 from similis_server.participation.quality import count_judgments
 from similis_server.rounds.inputs import pending_trials
 from tests.plates.readers import Reader, download, plate_at

@@ -7,10 +7,10 @@ from PIL import Image
 
 from similis.plates.drawing import draw_plate
 from similis.plates.records import plate_from
+from similis_server.kinds.plates.bank import create_plate_study
+from similis_server.kinds.plates.models import DrawnPlate
 from similis_server.participation.models import Answer
 from similis_server.participation.quality import count_judgments
-from similis_server.plates.drawing import create_plate_study
-from similis_server.plates.models import DrawnPlate
 from similis_server.studies.models import Study
 from tests.plates.readers import Reader, plate_at
 

@@ -3,8 +3,8 @@
 import pytest
 from django.utils import timezone
 
-from similis_server.jobs import running
-from similis_server.jobs.models import Job
+from similis_server.core.jobs import leases
+from similis_server.core.jobs.models import Job
 from similis_server.recruiting import syncing
 from similis_server.recruiting.models import Campaign
 from tests.server.visitors import Visitor
@@ -16,7 +16,7 @@ def run_workers():
     """One sweep, and the jobs that it enqueues."""
     syncing.sweep()
     for job in Job.objects.filter(task=syncing.TASK):
-        running.run(job.pk, syncing.sync, syncing.give_up)
+        leases.run(job.pk, syncing.sync, syncing.give_up)
     assert not Job.objects.filter(task=syncing.TASK).exists()
 
 

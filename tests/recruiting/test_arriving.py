@@ -8,7 +8,7 @@ from django.db.models import F
 
 from similis_server.participation.models import Participant, Session
 from similis_server.recruiting.models import Submission
-from similis_server.rounds.steering import change_study
+from similis_server.studies.changes import change_study
 from tests.recruiting.lab import API, only
 from tests.server.visitors import Visitor, start
 

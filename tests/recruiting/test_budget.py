@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rest_framework.test import APIClient
 
+from similis_server.core.refusals import Conflict
 from similis_server.participation.models import Session
 from similis_server.recruiting import ordering
 from similis_server.recruiting.budget import spend_of
 from similis_server.recruiting.models import Campaign, Order
 from similis_server.recruiting.money import Money, to_cents
-from similis_server.refusals import Conflict
 from tests.recruiting.lab import API, only, run_workers
 
 

@@ -12,8 +12,8 @@ from similis_server.participation.models import PooledTrial
 from similis_server.recruiting import configuration, models
 from similis_server.recruiting.models import Batch, Campaign
 from similis_server.recruiting.services.mturk import _client
-from similis_server.rounds.steering import change_study
-from similis_server.rounds.stopping import stop_if_done
+from similis_server.rounds.stop_rules import stop_if_done
+from similis_server.studies.changes import change_study
 from tests.deployment import free_port
 from tests.recruiting.fake_prolific import TOKEN
 from tests.recruiting.lab import API, only, run_workers

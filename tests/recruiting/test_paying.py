@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from similis_server.jobs import broker, running
-from similis_server.jobs.models import Job
+from similis_server.core.jobs import broker, leases
+from similis_server.core.jobs.models import Job
 from similis_server.recruiting import campaigns, paying, syncing
 from similis_server.recruiting.models import Payment
 from tests.deployment import Deployment, background, wait_for
@@ -135,7 +135,7 @@ def test_a_worker_killed_while_paying_leaves_everyone_paid_once(lab, service, st
     assert Payment.objects.filter(submission__person="A2").last().state == "sent"
 
     Job.objects.update(leased_until=timezone.now())
-    running.run(Job.objects.get().pk, syncing.sync, syncing.give_up)
+    leases.run(Job.objects.get().pk, syncing.sync, syncing.give_up)
     lab.sync()
 
     assert service.earned == {person: [150, 30][: 1 + (step == "BONUS")] for person in people}

@@ -5,7 +5,7 @@ import csv
 from rest_framework.test import APIClient
 
 from similis_server.participation.models import Answer, Participant, Session
-from similis_server.rounds import inputs, scheduling
+from similis_server.rounds import inputs, schedule
 from tests.recruiting.lab import API
 from tests.server.visitors import Visitor, start
 
@@ -38,7 +38,7 @@ def test_the_next_round_starts_afresh_without_them(study):
     leaving, staying = Visitor(study).complete(), Visitor(study).complete()
 
     withdraw(leaving.session.completion_code)
-    scheduling.start_if_due(study.pk)
+    schedule.start_if_due(study.pk)
 
     assert study.rounds.get().from_scratch
     assert len(inputs.take_snapshot(study).training) == 1

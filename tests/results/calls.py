@@ -6,7 +6,7 @@ import pandas as pd
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from similis.features.table import Features
-from similis_server.jobs.models import Job
+from similis_server.core.jobs.models import Job
 from tests.server.workers import run_job
 
 STUDY = "/api/v1/studies/flowers/"

@@ -2,7 +2,7 @@ from django.core.files.storage import default_storage
 from typer.testing import CliRunner
 
 from similis_cli.main import app
-from similis_server.jobs.models import Job
+from similis_server.core.jobs.models import Job
 from similis_server.studies.models import Study
 from tests.results.calls import STUDY, add_features, import_table
 from tests.server.visitors import Visitor

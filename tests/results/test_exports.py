@@ -18,7 +18,7 @@ import similis
 from similis.interchange.formats import WRITERS, plain_table
 from similis.judgments.cells import unescape_cell
 from similis_cli import results as commands
-from similis_server.participation import reading
+from similis_server.participation import judgments
 from tests.results.calls import STUDY, fetch, fetch_table, import_table
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs
@@ -60,7 +60,7 @@ def test_parquet_gives_back_every_cell(batches):
 
 @pytest.mark.parametrize("query", ["", "?include=all"])
 def test_the_three_formats_hold_the_same_rows(study, researcher, earlier, monkeypatch, query):
-    monkeypatch.setattr(reading, "_ANSWERS_A_BATCH", 10)
+    monkeypatch.setattr(judgments, "_ANSWERS_A_BATCH", 10)
     Visitor(study).complete(catch_ranks=[2])
     Visitor(study).work(count=3)
     Visitor(study).complete()
@@ -95,7 +95,7 @@ def test_a_parquet_download_that_is_given_up_ends_quietly(capfd):
 def test_a_row_says_what_was_shown_and_chosen(study, researcher):
     session = Visitor(study).complete().session
     trial = session.trials.exclude(origin="catch").order_by("position").first()
-    names = reading.stimulus_names(study)
+    names = judgments.stimulus_names(study)
 
     row = json.loads(fetch(researcher, "judgments.jsonl").splitlines()[0])
 

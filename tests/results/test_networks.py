@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from similis.evaluation.api import evaluate
-from similis_server.results import extracting
+from similis_server.networks import extraction
 from tests.library.evaluation.networks import save_tiny_network
 from tests.results.calls import STUDY, add_features, fetch_table, import_table, upload, work
 from tests.server.visitors import Visitor
@@ -71,7 +71,7 @@ def test_another_network_needs_no_new_fit_until_the_judgments_change(judged, res
 def test_a_hub_model_is_run_in_parts_and_a_missing_one_fails_alone(
     judged, researcher, hub, monkeypatch
 ):
-    monkeypatch.setattr(extracting, "_IMAGES_A_PART", 12)
+    monkeypatch.setattr(extraction, "_IMAGES_A_PART", 12)
     for name in ("lab/tiny", "lab/absent"):
         assert researcher.post(f"{STUDY}networks/", {"name": name}).status_code == 202
 

@@ -3,8 +3,8 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from similis_server import accounts
-from similis_server.results.models import Leaderboard
+from similis_server.core import accounts
+from similis_server.networks.models import Leaderboard
 from tests.results.calls import STUDY, add_features, import_table, work
 
 PAGES = ["/studies/flowers/networks/", "/studies/flowers/data/"]

@@ -14,7 +14,7 @@ from similis.judgments.frames import to_frame
 from similis.stimuli.drawn import draw_stimuli
 from similis_cli import results as commands
 from similis_cli.main import app
-from similis_server.rounds.steering import change_study
+from similis_server.studies.changes import change_study
 from similis_server.studies.features import adopt_features
 from tests.library.evaluation.samples import simulated
 from tests.results.calls import STUDY, fetch, fetch_table, import_table, work

@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 from knox.models import AuthToken
 
-from similis_server import accounts
+from similis_server.core import accounts
 from similis_server.dashboard.admin import RawRows
 from tests.server.visitors import Visitor
 

@@ -7,11 +7,11 @@ import pytest
 from django.core.files.storage import default_storage
 
 from similis.judgments.arrays import Judgments
-from similis_server.participation.ending import end_unfinished
+from similis_server.participation.sessions import end_unfinished
 from similis_server.recruiting.withdrawing import withdraw
-from similis_server.rounds import collected, inputs
-from similis_server.rounds.steering import change_study
+from similis_server.rounds import inputs, judgment_cache
 from similis_server.studies import files
+from similis_server.studies.changes import change_study
 from tests.server.visitors import Visitor
 
 
@@ -69,13 +69,13 @@ def test_it_follows_any_series_of_changes(study, seed):
 
 
 def test_only_new_sessions_are_read(study, monkeypatch):
-    asked, read = [], collected.answer_columns
+    asked, read = [], judgment_cache.answer_columns
 
     def note(*arguments, sessions):
         asked.append(sessions)
         return read(*arguments, sessions=sessions)
 
-    monkeypatch.setattr(collected, "answer_columns", note)
+    monkeypatch.setattr(judgment_cache, "answer_columns", note)
     numbers = []
     for _ in range(2):
         numbers.append(Visitor(study).complete().session.pk)

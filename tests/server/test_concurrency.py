@@ -5,7 +5,7 @@ from django.db import connection
 from rest_framework.test import APIClient
 
 from similis_server.participation.models import Answer, Session, Trial
-from similis_server.rounds.scheduling import request_round
+from similis_server.rounds.schedule import request_round
 from tests.server.test_quality import fill_pool
 from tests.server.visitors import Visitor, start
 

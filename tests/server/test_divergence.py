@@ -1,5 +1,5 @@
 from similis.embedding.adam import Adam
-from similis_server.rounds.scheduling import request_round
+from similis_server.rounds.schedule import request_round
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs
 

@@ -9,7 +9,7 @@ from PIL import Image
 from similis.errors import SimilisError
 from similis.features.table import Features
 from similis_server.studies import files
-from similis_server.studies.creating import add_images, create_study
+from similis_server.studies.imports.stimuli import add_images, create_study
 from similis_server.studies.models import Study
 
 pytestmark = pytest.mark.django_db

@@ -4,9 +4,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
-from similis_server.imports import working
-from similis_server.jobs.models import Job
-from similis_server.studies.creating import create_study
+from similis_server.core.jobs.models import Job
+from similis_server.studies.imports import jobs
+from similis_server.studies.imports.stimuli import create_study
 from similis_server.studies.models import Study
 from tests.library.evaluation.networks import save_tiny_network
 from tests.server.workers import run_jobs
@@ -51,7 +51,7 @@ def test_an_uploaded_zip_becomes_a_draft_of_its_sender(researcher, archive, stor
 
 def test_an_import_that_runs_again_after_a_crash_makes_one_study(researcher, archive, stored):
     response = post(researcher, images=archive)
-    working.carry_out(**Job.objects.get().arguments)
+    jobs.carry_out(**Job.objects.get().arguments)
 
     assert outcome(researcher, response)["state"] == "finished"
     assert (Study.objects.count(), len(stored())) == (1, 3 * 20)
@@ -66,11 +66,11 @@ def test_a_worker_that_wakes_after_another_took_over_destroys_nothing(
     def sleep_while_another_finishes(done, total):
         if done == 5:
             monkeypatch.undo()
-            working.carry_out(**arguments)
+            jobs.carry_out(**arguments)
 
-    monkeypatch.setattr(working, "_progress_of", lambda request: sleep_while_another_finishes)
+    monkeypatch.setattr(jobs, "_progress_of", lambda request: sleep_while_another_finishes)
     with pytest.raises(FileNotFoundError):
-        working.carry_out(**arguments)
+        jobs.carry_out(**arguments)
 
     assert outcome(researcher, response)["state"] == "finished"
     assert (Study.objects.count(), len(stored())) == (1, 3 * 20)

@@ -6,15 +6,15 @@ import pytest
 from django.utils import timezone
 
 from similis.errors import SimilisError
-from similis_server.jobs import broker, running
-from similis_server.jobs.models import Job
+from similis_server.core.jobs import broker, leases
+from similis_server.core.jobs.models import Job
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
 def job():
-    running.enqueue("compute.example", "test", number=7)
+    leases.enqueue("compute.example", "test", number=7)
     return Job.objects.get()
 
 
@@ -33,7 +33,7 @@ def delivered():
 def test_a_message_that_comes_twice_does_its_work_once(job):
     log = []
     for _ in range(2):
-        running.run(job.pk, lambda number: lambda: log.append(number), log.append)
+        leases.run(job.pk, lambda number: lambda: log.append(number), log.append)
 
     assert (log, Job.objects.count()) == ([7], 0)
 
@@ -43,37 +43,37 @@ def test_of_two_workers_with_one_job_only_the_first_to_finish_writes(job):
 
     def slow(number):
         lapse()
-        running.run(job.pk, lambda number: lambda: log.append("quick"), log.append)
+        leases.run(job.pk, lambda number: lambda: log.append("quick"), log.append)
         return lambda: log.append("slow")
 
-    running.run(job.pk, slow, log.append)
+    leases.run(job.pk, slow, log.append)
 
     assert log == ["quick"]
 
 
 def test_a_living_worker_keeps_its_job_past_the_lease(job, monkeypatch):
-    monkeypatch.setattr(running, "LEASE", timedelta(seconds=0.5))
-    leases = set()
+    monkeypatch.setattr(leases, "LEASE", timedelta(seconds=0.5))
+    held = set()
 
     def long_work(number):
-        while len(leases) < 3:
-            leases.add(Job.objects.get().leased_until)
+        while len(held) < 3:
+            held.add(Job.objects.get().leased_until)
             time.sleep(0.02)
         return lambda: None
 
-    running.run(job.pk, long_work, print)
+    leases.run(job.pk, long_work, print)
 
     assert not Job.objects.exists()
 
 
 def test_the_sweep_sends_again_only_what_has_lapsed(job):
     assert delivered()[-1] == [job.pk]
-    running.resend_lapsed()
+    leases.resend_lapsed()
     assert delivered() == []
 
     lapse()
-    running.resend_lapsed()
-    running.resend_lapsed()
+    leases.resend_lapsed()
+    leases.resend_lapsed()
 
     assert delivered() == [[job.pk]]
 
@@ -90,7 +90,7 @@ def test_a_failing_job_is_given_up_with_its_reason(job, error, tries, reason):
         raise error
 
     for _ in range(8):
-        running.run(job.pk, failing, lambda reason, number: log.append(reason))
+        leases.run(job.pk, failing, lambda reason, number: log.append(reason))
         lapse()
 
     assert log == ["try"] * tries + [reason]
@@ -98,17 +98,17 @@ def test_a_failing_job_is_given_up_with_its_reason(job, error, tries, reason):
 
 def test_a_worker_that_is_told_to_stop_hands_its_job_on_at_once(job):
     with pytest.raises(SystemExit):
-        running.run(job.pk, lambda number: sys.exit(), print)
+        leases.run(job.pk, lambda number: sys.exit(), print)
     delivered()
-    running.resend_lapsed()
+    leases.resend_lapsed()
 
     assert (delivered(), Job.objects.get().attempts) == ([[job.pk]], 0)
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(job):
-    Job.objects.update(attempts=running.MAX_ATTEMPTS)
+    Job.objects.update(attempts=leases.MAX_ATTEMPTS)
     log = []
 
-    running.run(job.pk, log.append, lambda reason, number: log.append(reason))
+    leases.run(job.pk, log.append, lambda reason, number: log.append(reason))
 
     assert log == ["The worker stopped each time it tried. It may be out of memory."]

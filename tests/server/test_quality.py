@@ -5,10 +5,10 @@ import pytest
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from similis_server.participation.ending import end_silent_sessions
 from similis_server.participation.models import PooledTrial, Session
 from similis_server.participation.quality import answers_with_reason, count_judgments
-from similis_server.rounds.steering import change_study
+from similis_server.participation.sessions import end_silent_sessions
+from similis_server.studies.changes import change_study
 from tests.server.visitors import Visitor
 
 

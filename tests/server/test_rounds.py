@@ -9,13 +9,12 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 import similis
-from similis_server.jobs.models import Job
+from similis_server.core.jobs.models import Job
 from similis_server.rounds import inputs
 from similis_server.rounds.models import Round, latest_fit
-from similis_server.rounds.scheduling import request_round
-from similis_server.rounds.steering import change_study
-from similis_server.rounds.sweeping import SWEEPS_A_FULL_LOOK, sweep
-from similis_server.studies.creating import create_study
+from similis_server.rounds.schedule import SWEEPS_A_FULL_LOOK, request_round, sweep
+from similis_server.studies.changes import change_study
+from similis_server.studies.imports.stimuli import create_study
 from similis_server.studies.models import Study
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from similis_server import accounts
+from similis_server.core import accounts
 from similis_server.wsgi import application
 from tests.server.visitors import Visitor
 

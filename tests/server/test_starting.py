@@ -2,7 +2,7 @@ import pytest
 from rest_framework.test import APIClient
 
 from similis_server.participation.models import Session
-from similis_server.rounds.steering import change_study
+from similis_server.studies.changes import change_study
 from tests.deployment import free_port
 from tests.server.visitors import Visitor, start
 

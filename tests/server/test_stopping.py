@@ -3,12 +3,11 @@ import pytest
 from PIL import Image
 
 from similis.features.table import Features
-from similis_server.refusals import Refusal
+from similis_server.core.refusals import Refusal
 from similis_server.rounds.models import latest_fit
-from similis_server.rounds.scheduling import request_round
-from similis_server.rounds.steering import change_study
-from similis_server.rounds.sweeping import sweep
-from similis_server.studies.creating import create_study
+from similis_server.rounds.schedule import request_round, sweep
+from similis_server.studies.changes import change_study
+from similis_server.studies.imports.stimuli import create_study
 from similis_server.studies.starter import start_with
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs

@@ -9,7 +9,7 @@ from django.core.management import call_command
 from rest_framework.test import APIClient
 
 import similis
-from similis_server import accounts
+from similis_server.core import accounts
 from tests.server.visitors import Visitor
 
 STUDY = "/api/v1/studies/flowers/"

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from similis_server.jobs import heartbeats
-from similis_server.jobs.models import Heartbeat
+from similis_server.core.jobs import heartbeats
+from similis_server.core.jobs.models import Heartbeat
 from tests.server.visitors import Visitor
 
 STUDY = "/api/v1/studies/flowers/"

@@ -3,7 +3,7 @@
 from rest_framework.test import APIClient
 
 from similis_server.participation.models import Session
-from similis_server.participation.tokens import key_in
+from similis_server.participation.sessions import key_in
 
 
 def start(study, **body):

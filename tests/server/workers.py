@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from similis_server.jobs.models import Job
+from similis_server.core.jobs.models import Job
 from similis_workers import tasks
 
 

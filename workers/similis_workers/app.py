@@ -4,7 +4,7 @@ import os
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "similis_server.settings")
 
-from similis_server.jobs.broker import celery_app
+from similis_server.core.jobs.broker import celery_app
 
 SWEEP_SECONDS = 2
 

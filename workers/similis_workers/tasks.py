@@ -2,15 +2,15 @@
 
 from django.utils.module_loading import import_string
 
-from similis_server.jobs import running
-from similis_server.rounds import sweeping
+from similis_server.core.jobs import leases
+from similis_server.rounds import schedule
 from similis_workers.app import app
 
 # Task name: module, its work, and what it calls on giving up. Modules load on first use, so that
 # the worker of short tasks never loads torch.
 JOBS = {
-    "compute.import": ("imports.working", "carry_out", "fail"),
-    "compute.extract_features": ("studies.extracting", "extract", "do_without"),
+    "compute.import": ("studies.imports.jobs", "carry_out", "fail"),
+    "compute.extract_features": ("studies.extraction", "extract", "do_without"),
     "compute.refine_starter": ("studies.starter", "refine", "keep_first_choice"),
     "compute.prepare_round": ("rounds.stages", "prepare", "fail"),
     "compute.fit_member": ("rounds.stages", "fit_member", "fail"),
@@ -18,11 +18,11 @@ JOBS = {
     "compute.select_trials": ("rounds.stages", "select_trials", "fail"),
     "compute.publish_trials": ("rounds.stages", "publish", "fail"),
     "compute.finish_round": ("rounds.stages", "finish", "fail"),
-    "compute.draw_screening": ("plates.drawing", "draw_screening", "give_up_screening"),
-    "compute.read_earlier": ("results.importing", "read", "fail"),
-    "compute.network_features": ("results.extracting", "extract", "fail"),
-    "compute.score_networks": ("results.scoring", "advance", "fail"),
-    "compute.build_release": ("results.releasing", "advance", "fail"),
+    "compute.draw_screening": ("kinds.plates.bank", "draw_screening", "give_up_screening"),
+    "compute.read_earlier": ("studies.imports.judgments", "read", "fail"),
+    "compute.network_features": ("networks.extraction", "extract", "fail"),
+    "compute.score_networks": ("networks.leaderboard", "advance", "fail"),
+    "compute.build_release": ("releases.stages", "advance", "fail"),
 }
 
 
@@ -30,7 +30,7 @@ def _register(name: str, module: str, work: str, give_up: str) -> None:
     @app.task(name=name)
     def run_job(job_id: int) -> None:
         path = f"similis_server.{module}"
-        running.run(job_id, import_string(f"{path}.{work}"), import_string(f"{path}.{give_up}"))
+        leases.run(job_id, import_string(f"{path}.{work}"), import_string(f"{path}.{give_up}"))
 
 
 for task_name, functions in JOBS.items():
@@ -39,4 +39,4 @@ for task_name, functions in JOBS.items():
 
 @app.task(name="sweep")
 def sweep() -> None:
-    sweeping.sweep()
+    schedule.sweep()

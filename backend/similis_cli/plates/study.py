@@ -34,8 +34,8 @@ def create_study(
 ) -> None:
     """Create a draft study in which people read plates."""
     connect()
-    from similis_server.plates.drawing import create_plate_study
-    from similis_server.plates.options import PLATE_DEFAULTS
+    from similis_server.kinds.plates.bank import create_plate_study
+    from similis_server.kinds.plates.options import PLATE_DEFAULTS
     from similis_server.studies.lifecycle import apply_settings
     from similis_server.studies.models import Study
 
@@ -64,7 +64,7 @@ def screening(
 ) -> None:
     """Begin a similarity study's sessions with a few plates, to flag automated participants."""
     study = find_study(slug)
-    from similis_server.plates.switching import switch_screening
+    from similis_server.kinds.plates.switch import switch_screening
 
     switch_screening(study, enabled)
     state = "on, as soon as a worker has drawn its plates" if enabled else "off"

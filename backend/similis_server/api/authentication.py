@@ -8,7 +8,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from similis_server.participation.tokens import key_in
+from similis_server.participation.sessions import key_in
 
 BAD_TOKEN = "This session's token is missing or not valid."
 

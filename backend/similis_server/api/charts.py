@@ -5,9 +5,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis_server.api.studies import ResearcherView, schema
-from similis_server.charts import Chart, Series
-from similis_server.participation.charting import participation_charts
-from similis_server.rounds.charting import round_charts
+from similis_server.core.charts import Chart, Series
+from similis_server.participation.charts import participation_charts
+from similis_server.rounds.charts import round_charts
 
 
 def _numbers() -> serializers.ListField:

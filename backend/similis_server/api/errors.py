@@ -13,8 +13,8 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from similis_server import disk
-from similis_server.refusals import Refusal, TooLarge
+from similis_server.core import disk
+from similis_server.core.refusals import Refusal, TooLarge
 
 logger = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from similis.features.table import DEFAULT_MODEL
-from similis_server.api.plates import PlateOptionsSerializer
 from similis_server.api.studies import schema
-from similis_server.api.uploads import UploadView
-from similis_server.imports import requesting
-from similis_server.imports.models import Import
+from similis_server.api.transfers import UploadView
+from similis_server.kinds.plates.api import PlateOptionsSerializer
 from similis_server.studies.features import HUB_NAME
+from similis_server.studies.imports import requests
+from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Study
 
 
@@ -75,7 +75,7 @@ class StudyListView(UploadView):
             "features": features,
             "plates": given.get("plates", {}),
         }
-        started = requesting.request_study(
+        started = requests.request_study(
             cast(User, request.user), given["slug"], given["kind"], given["source"], options
         )
         return Response(ImportSerializer(started).data, status=202)

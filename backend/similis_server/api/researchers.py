@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis_server.api.studies import ResearcherView, schema
-from similis_server.studies import sharing
+from similis_server.studies import lifecycle
 
 
 class ResearcherSerializer(serializers.Serializer[Any]):
@@ -26,7 +26,7 @@ class ResearchersView(ResearcherView):
         """Add a researcher."""
         study, form = self.study, ResearcherSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        sharing.add_researcher(study, form.validated_data["username"])
+        lifecycle.add_researcher(study, form.validated_data["username"])
         return self.get(request, slug)
 
 
@@ -34,5 +34,5 @@ class OneResearcherView(ResearcherView):
     @schema({204: None})
     def delete(self, request: Request, slug: str, username: str) -> Response:
         """Remove a researcher."""
-        sharing.remove_researcher(self.study, username, cast(User, request.user))
+        lifecycle.remove_researcher(self.study, username, cast(User, request.user))
         return Response(status=204)

@@ -10,10 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis_server.api.studies import ResearcherView, schema
-from similis_server.refusals import NotFound
+from similis_server.core.refusals import NotFound
 from similis_server.rounds.models import Round, latest_fit
 from similis_server.rounds.neighbours import neighbours_of
-from similis_server.rounds.scheduling import request_round
+from similis_server.rounds.schedule import request_round
 
 
 class RoundSerializer(serializers.ModelSerializer[Round]):

@@ -10,17 +10,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from similis_server import sql
 from similis_server.api.authentication import BAD_TOKEN, ParticipantAuthentication
 from similis_server.api.errors import ErrorSerializer
-from similis_server.api.throttling import SessionRateThrottle, client_address
-from similis_server.participation import ending, starting
+from similis_server.api.throttles import SessionRateThrottle, client_address
+from similis_server.core import sql
+from similis_server.core.refusals import NotFound
+from similis_server.participation import sessions
 from similis_server.participation.models import Session
-from similis_server.participation.tokens import token_for
+from similis_server.participation.sessions import token_for
 from similis_server.recruiting import arriving
 from similis_server.recruiting.budget import terms_of
 from similis_server.recruiting.leaving import exit_of
-from similis_server.refusals import NotFound
 from similis_server.studies.models import Study
 
 
@@ -112,8 +112,8 @@ class StartView(APIView):
         given, link = _ARRIVAL.run_validation(request.data), cast(dict[str, Any], request.data)
         ticket = arriving.read_ticket(link)
         person = "" if ticket else arriving.link_id(terms_of(study), link)
-        arrival = starting.Arrival(
-            *starting.identify(person, given["browser"]),
+        arrival = sessions.Arrival(
+            *sessions.identify(person, given["browser"]),
             resume_key=given["browser"],
             consent_version=given["consent_version"],
             simulated=given["simulated"],
@@ -134,11 +134,11 @@ class FinishView(ParticipantView):
     )
     def post(self, request: Request) -> Response:
         """Get the completion code, the same every time. 409 while trials are unanswered."""
-        session = ending.finish_session(self.session.pk)
+        session = sessions.finish_session(self.session.pk)
         study, person, way_back = self.session.study, session.participant, exit_of(session)
         # A recruiter pays for one session a place, so another must start from there.
         free = way_back is None and person.source not in arriving.PARAMETERS
-        again = free and starting.accepting(study) and starting.may_start(person, study)
+        again = free and sessions.accepting(study) and sessions.may_start(person, study)
         return Response(
             {"completion_code": session.completion_code, "may_repeat": again, "exit": way_back}
         )

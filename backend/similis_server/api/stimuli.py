@@ -11,11 +11,12 @@ from rest_framework.response import Response
 
 from similis_server.api.imports import ImportSerializer, SourceSerializer
 from similis_server.api.studies import ResearcherView, schema
-from similis_server.api.uploads import UploadView
-from similis_server.imports.requesting import request_images
-from similis_server.participation.reading import stimulus_names
+from similis_server.api.transfers import UploadView
+from similis_server.participation.judgments import stimulus_names
 from similis_server.studies import starter
+from similis_server.studies.features import retry_features
 from similis_server.studies.files import each_stimulus
+from similis_server.studies.imports.requests import request_images
 
 
 class StimulusSerializer(serializers.Serializer[Any]):
@@ -76,3 +77,11 @@ class StarterView(ResearcherView):
         """Put every image in play now, keeping what was learned."""
         starter.open_to_all(self.study.pk)
         return Response(status=204)
+
+
+class FeaturesView(ResearcherView):
+    @schema({202: None}, request=None)
+    def post(self, request: Request, slug: str) -> Response:
+        """Try again to compute the image features that the study lacks."""
+        retry_features(self.study.pk)
+        return Response(status=202)

@@ -11,11 +11,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from similis_server.api.errors import ErrorSerializer
-from similis_server.reporting import Status, status_of
-from similis_server.results.deleting import delete_study
-from similis_server.rounds import steering
+from similis_server.studies.changes import change_study, delete_study
 from similis_server.studies.lifecycle import SETTING_NAMES
 from similis_server.studies.models import Study
+from similis_server.studies.status import Status, status_of
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -83,6 +82,17 @@ class StatusSerializer(serializers.Serializer[Status]):
     worker_faults = serializers.ListField(child=serializers.CharField(), help_text="In words.")
 
 
+class ProgressField(serializers.ChoiceField):
+    """The state of a `Run` that makes something, which is `ready` once the run has finished."""
+
+    def __init__(self, running: str = "working", *others: str) -> None:
+        self.words = {"running": running, "finished": "ready"}
+        super().__init__([*others, running, "ready", "failed"])
+
+    def to_representation(self, state: str) -> str:
+        return self.words.get(state, state)
+
+
 class ResearcherView(APIView):
     """An endpoint of a study that the signed-in researcher may see."""
 
@@ -120,7 +130,7 @@ class StudyView(ResearcherView):
         # Unknown names go through, to be refused by name instead of ignored.
         changes = {**cast(dict[str, Any], request.data), **form.validated_data}
         state = changes.pop("state", "")
-        steering.change_study(study.pk, changes, state)
+        change_study(study.pk, changes, state)
         return self.get(request, slug)
 
     @schema({204: None})

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.sessions import ParticipantView
-from similis_server.participation.answering import Given, record_answer
-from similis_server.participation.presenting import unanswered_trials
-from similis_server.refusals import NotFound
+from similis_server.core.refusals import NotFound
+from similis_server.participation.answers import Given, record_answer
+from similis_server.participation.trials import unanswered_trials
 
 _LONGEST_MS = 2**31 - 1
 

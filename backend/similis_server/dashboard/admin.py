@@ -6,13 +6,14 @@ from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from similis_server.earlier.models import JudgmentFile
-from similis_server.jobs.models import Job
+from similis_server.core.jobs.models import Job
+from similis_server.kinds.plates.models import DrawnPlate, ModelRun, Screening
+from similis_server.networks.models import Network
 from similis_server.participation.models import Answer, Participant, PooledTrial, Session, Trial
-from similis_server.plates.models import DrawnPlate, ModelRun, Screening
 from similis_server.recruiting.models import Batch, Campaign, Group, Order, Payment, Submission
-from similis_server.results.models import Network, Release
+from similis_server.releases.models import Release
 from similis_server.rounds.models import Round
+from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.models import Consent, SkippedFile, Stimulus, Study
 
 admin.site.site_header = admin.site.site_title = "Similis"

@@ -8,7 +8,7 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from similis_server.api.recruiting.requests import TermsSerializer
-from similis_server.dashboard.access import visible_study
+from similis_server.dashboard.views import visible_study
 from similis_server.recruiting import budget, campaigns, configuration, reporting, wages
 from similis_server.recruiting.models import Campaign, Order
 from similis_server.recruiting.money import SYMBOLS, units

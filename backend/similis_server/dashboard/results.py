@@ -10,10 +10,10 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from similis.evaluation.rows import DISTANCES, MEASURES, TITLES, Row, in_words
-from similis_server.dashboard.access import visible_study
+from similis_server.dashboard.views import visible_study
+from similis_server.networks.standings import DISTANCE_TITLES, standings_of
 from similis_server.participation.quality import count_judgments
-from similis_server.results.models import Release
-from similis_server.results.reporting import DISTANCE_TITLES, standings_of
+from similis_server.releases.models import Release
 from similis_server.rounds.models import latest_fit
 from similis_server.studies.models import Study
 
@@ -53,7 +53,7 @@ def data(request: HttpRequest, slug: str) -> HttpResponse:
         "earlier_state": _state(earlier),
         "releases": releases,
         "releases_state": _state(releases),
-        "releasing": any(release.state == Release.State.WORKING for release in releases),
+        "releasing": any(release.state == Release.State.RUNNING for release in releases),
     }
     return render(request, "results/data.html", context)
 

@@ -7,16 +7,15 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from similis_server.dashboard.access import visible_study
-from similis_server.imports.models import Import
 from similis_server.recruiting.budget import spend_of
 from similis_server.recruiting.campaigns import study_url
-from similis_server.reporting import status_of
-from similis_server.rounds.scheduling import usual_trials
+from similis_server.rounds.schedule import usual_trials
+from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Study
+from similis_server.studies.status import status_of
 
 _ROUNDS_SHOWN = 6
 
@@ -50,3 +49,8 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "round_size": usual_trials(study),
     }
     return render(request, "dashboard/overview.html", context)
+
+
+def visible_study(request: HttpRequest, slug: str) -> Study:
+    """The study, or a 404 if it is none of this researcher's."""
+    return get_object_or_404(Study.objects.visible_to(request.user), slug=slug)

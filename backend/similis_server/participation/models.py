@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from similis_server.plates.models import DrawnPlate
+from similis_server.kinds.plates.models import DrawnPlate
 from similis_server.studies.models import Consent, Study
 
 

@@ -5,8 +5,8 @@ import random
 
 from django.db import connection
 
-from similis_server import sql
-from similis_server.participation.dealt import Dealt
+from similis_server.core import sql
+from similis_server.participation.kind import Dealt
 from similis_server.participation.models import Origin, PooledTrial, Session, TrialContent
 from similis_server.studies.models import Study
 

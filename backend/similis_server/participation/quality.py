@@ -10,8 +10,9 @@ from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, 
 from django.db.models.functions import Coalesce
 
 from similis.plates.scoring import score
-from similis_server.earlier.models import count_earlier
+from similis_server.core.refusals import Conflict
 from similis_server.participation.models import Answer, Origin, Session, Trial
+from similis_server.studies.earlier.models import count_earlier
 from similis_server.studies.models import Study
 
 
@@ -81,3 +82,8 @@ def count_judgments(study: Study) -> int:
     counted = sessions_with_reason(study).filter(Q(reason=""))
     answered = counted.aggregate(total=Sum("sound_answers", default=0))["total"]
     return int(answered) + count_earlier(study)
+
+
+def require_judgments(study: Study) -> None:
+    if not count_judgments(study):
+        raise Conflict("The study has no judgments yet.", "no_judgments")

@@ -8,13 +8,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from similis_server.core.refusals import Forbidden, Refusal
 from similis_server.participation.models import Session
-from similis_server.participation.starting import Arrival, draft_session, start_session
+from similis_server.participation.sessions import Arrival, draft_session, start_session
 from similis_server.recruiting import configuration
 from similis_server.recruiting.models import FINISHED, Batch, Campaign, Service, Submission, Terms
 from similis_server.recruiting.services.interface import Declined, ServiceError
 from similis_server.recruiting.services.prolific import Prolific
-from similis_server.refusals import Forbidden, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import F, Q, Sum
 
-from similis_server import sql
+from similis_server.core import sql
+from similis_server.core.refusals import Conflict
 from similis_server.recruiting.models import Payment, Terms
 from similis_server.recruiting.money import Money, to_cents
-from similis_server.refusals import Conflict
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 

@@ -8,10 +8,10 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from similis_server.core.refusals import Conflict, NotFound, Refusal
 from similis_server.recruiting import budget, configuration, wages
 from similis_server.recruiting.models import Campaign, Payment, Service, Submission, Terms
 from similis_server.recruiting.services.connecting import connect
-from similis_server.refusals import Conflict, NotFound, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 

@@ -2,7 +2,7 @@
 
 import os
 
-from similis_server import environment
+from similis_server.core import environment
 
 MTURK_SANDBOX = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
 _MTURK_SITES = ["https://www.mturk.com", "https://workersandbox.mturk.com"]

@@ -11,7 +11,7 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from similis_server.participation.starting import accepting
+from similis_server.participation.sessions import accepting
 from similis_server.recruiting import campaigns, pacing, screening
 from similis_server.recruiting.models import Batch, Campaign, Group, Submission
 from similis_server.recruiting.services.interface import Offer, Posting, Recruiter, noting

@@ -9,11 +9,11 @@ from django.forms import model_to_dict
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from similis_server.core.refusals import Conflict, NotFound, Refusal
 from similis_server.recruiting import budget, campaigns, paying, wages
 from similis_server.recruiting.models import FINISHED, Campaign, Order, Payment, Submission
 from similis_server.recruiting.money import Money
 from similis_server.recruiting.services.connecting import connect
-from similis_server.refusals import Conflict, NotFound, Refusal
 from similis_server.studies.models import Study, random_key
 
 PRICE_HOLDS = timedelta(minutes=30)

@@ -8,7 +8,7 @@ from similis_server.participation.models import Session
 from similis_server.participation.quality import count_judgments
 from similis_server.recruiting.models import Campaign, Submission
 from similis_server.rounds.models import Round
-from similis_server.rounds.scheduling import usual_trials
+from similis_server.rounds.schedule import usual_trials
 
 
 def places_to_add(campaign: Campaign) -> int:

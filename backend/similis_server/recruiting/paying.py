@@ -18,6 +18,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from similis_server.core.refusals import Conflict
 from similis_server.recruiting import budget
 from similis_server.recruiting.models import FINISHED, Campaign, Payment, Submission
 from similis_server.recruiting.services.interface import (
@@ -27,7 +28,6 @@ from similis_server.recruiting.services.interface import (
     Unavailable,
     noting,
 )
-from similis_server.refusals import Conflict
 from similis_server.studies import lifecycle
 
 State, Status = Payment.State, Submission.Status

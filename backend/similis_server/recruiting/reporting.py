@@ -17,7 +17,7 @@ from django.db.models import (
 )
 
 from similis.interchange.formats import write_rows
-from similis_server.participation.starting import accepting
+from similis_server.participation.sessions import accepting
 from similis_server.recruiting import budget, wages
 from similis_server.recruiting.models import FINISHED, Campaign, Payment, Submission, Terms
 from similis_server.recruiting.money import units

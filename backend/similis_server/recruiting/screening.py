@@ -1,7 +1,7 @@
 """Tell the service who is premium and who may not come back. Neither affects pay."""
 
 from similis_server.participation.models import Session
-from similis_server.participation.starting import may_start
+from similis_server.participation.sessions import may_start
 from similis_server.recruiting.models import Campaign, Group, Submission
 from similis_server.recruiting.services.interface import Recruiter, noting
 

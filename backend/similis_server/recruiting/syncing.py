@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from similis_server.jobs import running
-from similis_server.jobs.models import Job
+from similis_server.core.jobs import leases
+from similis_server.core.jobs.models import Job
 from similis_server.recruiting import offering, paying, reconciling, screening, wages
 from similis_server.recruiting.models import Batch, Campaign, Payment, Submission, sync_due
 from similis_server.recruiting.services.connecting import connect
@@ -32,14 +32,14 @@ def sync_now(campaign: Campaign) -> bool:
     while True:
         _enqueue(campaign)
         for job_id in jobs.values_list("pk", flat=True):
-            running.run(job_id, sync, give_up)
+            leases.run(job_id, sync, give_up)
         if jobs.exists():
             return False
         if not campaign.overdue():
             return True
 
 
-def sync(campaign_id: int) -> running.Commit:
+def sync(campaign_id: int) -> leases.Commit:
     """Every step is safe to repeat, and a step that fails holds up only those that need it."""
     campaign = Campaign.objects.select_related("study").get(pk=campaign_id)
     faults: list[str] = []
@@ -77,7 +77,7 @@ def _enqueue(campaign: Campaign) -> None:
         # Set before the job and only brought forward after it, so that no wake-up is lost.
         locked.due_at, locked.study_state = timezone.now() + IDLE_PAUSE, locked.study.state
         locked.save(update_fields=["due_at", "study_state"])
-        running.enqueue(TASK, str(campaign), campaign_id=campaign.pk)
+        leases.enqueue(TASK, str(campaign), campaign_id=campaign.pk)
 
 
 def _finish(campaign: Campaign, error: str) -> None:

@@ -5,9 +5,9 @@ from statistics import median, median_low
 
 from django.db.models import F, Q, Sum
 
-from similis_server.participation.composing import session_length
-from similis_server.participation.counting import session_minutes
+from similis_server.participation.counts import session_minutes
 from similis_server.participation.models import Session
+from similis_server.participation.trials import session_length
 from similis_server.recruiting.models import Campaign, Payment
 from similis_server.recruiting.money import Money, to_cents
 from similis_server.studies.models import Study

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.judgments.arrays import PAD, Judgments, Trials
-from similis_server.earlier import models as earlier
-from similis_server.earlier.storing import row_batches
+from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.participation.models import Origin, Session, Trial
-from similis_server.participation.reading import answer_columns, stimulus_names
-from similis_server.rounds.collected import collected_judgments
+from similis_server.rounds.judgment_cache import collected_judgments
+from similis_server.studies.earlier import models as earlier
+from similis_server.studies.earlier.rows import row_batches
 from similis_server.studies.models import Study
 
 _ARRAYS = ["query", "references", "choices", "weight", "session"]

@@ -7,7 +7,7 @@ import numpy as np
 from similis.embedding.model import Model
 from similis.embedding.nearest import nearest_to
 from similis.embedding.pairs import summarise_pairs
-from similis_server.refusals import NotFound
+from similis_server.core.refusals import NotFound
 from similis_server.rounds.models import Round
 from similis_server.studies import files
 

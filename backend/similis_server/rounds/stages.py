@@ -9,7 +9,9 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import asdict
+from datetime import timedelta
 from functools import partial
+from itertools import pairwise
 from statistics import fmean
 from typing import BinaryIO, TypeVar, cast
 
@@ -24,17 +26,17 @@ from similis.forecast.estimate import make_forecast
 from similis.judgments.arrays import Judgments
 from similis.selection.plan import Plan, plan_selection, select_part
 from similis.selection.sizes import Strategy
-from similis_server import sql
-from similis_server.jobs.models import Job
-from similis_server.jobs.running import Commit, enqueue
+from similis_server.core import sql
+from similis_server.core.jobs.leases import Commit, enqueue
+from similis_server.core.jobs.models import Job
 from similis_server.participation import pool
 from similis_server.participation.models import PooledTrial
-from similis_server.rounds import inputs, scheduling
-from similis_server.rounds.mapping import store_map
-from similis_server.rounds.models import Round, latest_fit
-from similis_server.rounds.pruning import prune_models
+from similis_server.rounds import inputs, schedule
+from similis_server.rounds.maps import store_map
+from similis_server.rounds.models import Round, fits, latest_fit
 from similis_server.studies import files
 from similis_server.studies.features import load_features
+from similis_server.studies.models import Study
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -99,7 +101,7 @@ def combine(round_id: int) -> Commit:
     else:
         model = files.fetch(last.model_file, Model.load)
         fields = {"model_file": last.model_file}
-    fields["trials"] = count = scheduling.trials_wanted(study)
+    fields["trials"] = count = schedule.trials_wanted(study)
     plan = plan_selection(
         model,
         count,
@@ -243,3 +245,16 @@ def _fetch(current: Round, name: str, load: Callable[[BinaryIO], T]) -> T:
 def _fetch_parts(current: Round, name: str, load: Callable[[BinaryIO], T]) -> list[T]:
     count = sum(key.startswith(f"{name} ") for key in current.work_files)
     return [_fetch(current, f"{name} {part}", load) for part in range(count)]
+
+
+MODELS_KEPT = 3
+# A download or a backup that began while a model was current must still find it.
+GRACE = timedelta(hours=1)
+
+
+def prune_models(study: Study) -> None:
+    stored = list(fits(study).exclude(map_file=""))
+    for old, successor in pairwise(stored[: 1 - MODELS_KEPT]):
+        if successor.ended_at and successor.ended_at < timezone.now() - GRACE:
+            files.delete_folder(old.folder)
+            study.rounds.filter(model_file=old.model_file).update(model_file="", map_file="")

@@ -6,8 +6,8 @@ import numpy as np
 from django.db import transaction
 
 from similis.features.table import Features
-from similis_server.jobs.models import Job
-from similis_server.jobs.running import enqueue
+from similis_server.core.jobs.leases import enqueue
+from similis_server.core.jobs.models import Job
 from similis_server.studies import files, lifecycle
 from similis_server.studies.models import Study
 

@@ -4,19 +4,21 @@ import io
 import posixpath
 import shutil
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeVar, cast
 
 from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import transaction
 
 from similis.threads import in_threads
-from similis_server.studies.models import Study
+from similis_server.studies.models import Stimulus, Study
 
 T = TypeVar("T")
 
@@ -130,3 +132,34 @@ def delete_folder(folder: str) -> None:
             shutil.rmtree(default_storage.path(folder))
     else:
         deque(in_threads(default_storage.delete, names_under(folder), _CALLS_AT_ONCE), maxlen=0)
+
+
+def delete_after_commit(folder: str) -> None:
+    """Delete a folder of the storage once the rows that named it are gone for good."""
+    transaction.on_commit(partial(delete_folder, folder), robust=True)
+
+
+_KEY_BYTES = 12
+_loading = threading.Lock()
+
+
+def image_addresses(study: Study) -> Callable[[int, bool], str]:
+    """A function from a stimulus's index, and whether it is mirrored, to its address."""
+    with _loading:
+        keys = _keys(study.key, study.stimulus_count)
+
+    def address(index: int, mirrored: bool) -> str:
+        start = (2 * index + mirrored) * _KEY_BYTES
+        return image_url(study, keys[start : start + _KEY_BYTES].hex())
+
+    return address
+
+
+@lru_cache(maxsize=16)
+def _keys(study_key: str, count: int) -> bytearray:
+    """Each stimulus's two keys, end to end. Stimuli are only ever added, so these stay true."""
+    stimuli = Stimulus.objects.filter(study__key=study_key, index__lt=count).order_by("index")
+    keys = bytearray()
+    for key, mirror_key in stimuli.values_list("key", "mirror_key").iterator():
+        keys += bytes.fromhex(key + mirror_key)
+    return keys

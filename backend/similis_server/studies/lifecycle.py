@@ -1,14 +1,16 @@
-"""Find a study, change its settings and move it between states."""
+"""Find a study, change its settings, state and researchers."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.validators import slug_re
 from django.db import transaction
 from django.db.models import BooleanField
 
-from similis_server.refusals import Conflict, Refusal
+from similis_server.core.accounts import find_user
+from similis_server.core.refusals import Conflict, Refusal
 from similis_server.studies.models import Study
 
 SETTING_NAMES = [name for names in Study.SETTINGS.values() for name in names]
@@ -100,3 +102,14 @@ def change_state(study_id: int, state: str, reason: str = "") -> Study:
 def refit_soon(study: Study) -> None:
     """Ask for a round if the study has a model, which a change has left out of date."""
     Study.objects.filter(pk=study.pk, rounds__refitted=True).update(round_requested=True)
+
+
+def add_researcher(study: Study, username: str) -> None:
+    study.researchers.add(find_user(username))
+
+
+def remove_researcher(study: Study, username: str, asker: User) -> None:
+    user = find_user(username)
+    if user == asker and not asker.is_superuser:
+        raise Conflict("You cannot remove yourself. Ask a colleague or an administrator.")
+    study.researchers.remove(user)

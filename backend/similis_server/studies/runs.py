@@ -1,6 +1,11 @@
-"""What rounds and imports have in common."""
+"""Work that a worker carries out for a study."""
+
+from typing import Any
 
 from django.db import models
+
+from similis_server.core.jobs.models import Job
+from similis_server.studies import files
 
 
 class Run(models.Model):
@@ -16,3 +21,10 @@ class Run(models.Model):
 
     class Meta:
         abstract = True
+
+
+def discard(row: Any) -> None:
+    """Delete a row that has a `job_group` and a `folder`, with its jobs and its files."""
+    Job.objects.filter(group=row.job_group).delete()
+    files.delete_after_commit(row.folder)
+    row.delete()

@@ -7,8 +7,8 @@ from django.db import transaction
 
 from similis.judgments.arrays import plain_name
 from similis.selection.starter import starter_set
-from similis_server.jobs.running import Commit, enqueue
-from similis_server.refusals import Conflict, Refusal
+from similis_server.core.jobs.leases import Commit, enqueue
+from similis_server.core.refusals import Conflict, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.features import load_features
 from similis_server.studies.models import MIN_STIMULI, Study

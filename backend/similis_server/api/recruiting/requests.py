@@ -7,11 +7,11 @@ from typing import Any
 from rest_framework import serializers
 
 from similis_server.api.errors import faults_in as faults
+from similis_server.core.refusals import Refusal
 from similis_server.recruiting import ordering
 from similis_server.recruiting.arriving import PARAMETERS
 from similis_server.recruiting.models import Order, Service
 from similis_server.recruiting.money import SYMBOLS, to_cents, units
-from similis_server.refusals import Refusal
 from similis_server.studies.models import Study
 
 _MOST_PLACES = 50_000

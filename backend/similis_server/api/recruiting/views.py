@@ -11,10 +11,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from similis_server.api.downloads import download
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.recruiting import replies, requests
 from similis_server.api.studies import ResearcherView, schema
+from similis_server.api.transfers import download
 from similis_server.recruiting import campaigns, ordering, reporting
 from similis_server.recruiting.models import Terms
 from similis_server.recruiting.withdrawing import withdraw

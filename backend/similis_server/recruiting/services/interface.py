@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Protocol, TypeVar
 
+from similis_server.core.refusals import Refusal
 from similis_server.recruiting.models import Batch, Campaign, Payment, Submission
-from similis_server.refusals import Refusal
 
 T = TypeVar("T")
 

@@ -13,6 +13,7 @@ from botocore.config import Config
 from django.conf import settings
 from django.utils import timezone
 
+from similis_server.core.refusals import Refusal
 from similis_server.recruiting.models import Batch, Campaign, Payment, Submission
 from similis_server.recruiting.money import to_cents, units
 from similis_server.recruiting.services import interface
@@ -26,7 +27,6 @@ from similis_server.recruiting.services.interface import (
     Throttled,
     Unavailable,
 )
-from similis_server.refusals import Refusal
 
 _QUESTION = (
     '<ExternalQuestion xmlns="http://mechanicalturk.amazonaws.com/'

@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 from django.utils.html import linebreaks
 
+from similis_server.core.refusals import Refusal
 from similis_server.recruiting import configuration
 from similis_server.recruiting.models import FINISHED, Batch, Campaign, Payment, Submission
 from similis_server.recruiting.money import units
@@ -24,7 +25,6 @@ from similis_server.recruiting.services.interface import (
     Throttled,
     Unavailable,
 )
-from similis_server.refusals import Refusal
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete"
 PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"

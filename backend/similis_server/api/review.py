@@ -1,0 +1,91 @@
+"""Researchers' endpoints to look through sessions, and to exclude or restore one."""
+
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from similis_server.api.studies import ResearcherView, schema
+from similis_server.kinds.plates.answers import plate_answers_of
+from similis_server.kinds.plates.api import PlateAnswerSerializer
+from similis_server.participation import review
+from similis_server.participation.models import Session
+
+
+class SessionSerializer(serializers.ModelSerializer[Session]):
+    external_id = serializers.CharField(source="participant.external_id")
+    recruiter = serializers.CharField(source="participant.source")
+    reason = serializers.CharField(help_text="Why its answers do not count. Empty if they do.")
+
+    class Meta:
+        model = Session
+        exclude = ["study", "consent", "key", "resume_digest", "address_digest", "sound_answers"]
+
+
+class SessionPageSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField()
+    next = serializers.CharField(allow_null=True)
+    previous = serializers.CharField(allow_null=True)
+    results = SessionSerializer(many=True)
+
+
+class ReviewedAnswerSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField()
+    origin = serializers.CharField()
+    query = serializers.CharField(source="query.name")
+    references = serializers.SerializerMethodField()
+    choices = serializers.ListField(child=serializers.IntegerField())
+    rt_ms = serializers.IntegerField()
+    reason = serializers.CharField()
+
+    def get_references(self, answer: review.ReviewedAnswer) -> list[str]:
+        return [picture.name for picture in answer.references]
+
+
+class SessionDetailSerializer(SessionSerializer):
+    answers = ReviewedAnswerSerializer(many=True)
+    plate_answers = PlateAnswerSerializer(many=True)
+
+
+class ExclusionSerializer(serializers.Serializer[Any]):
+    excluded = serializers.BooleanField()
+
+
+class SessionListView(ResearcherView):
+    @schema(
+        {200: SessionPageSerializer},
+        operation_id="studies_review_list",
+        parameters=[
+            OpenApiParameter("page", int),
+            OpenApiParameter("find", description="A completion code or a participant's ID."),
+        ],
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The study's sessions, newest first, with completion codes."""
+        pages = PageNumberPagination()
+        pages.page_size = review.SESSIONS_A_PAGE
+        found = review.find_sessions(self.study, request.query_params.get("find", ""))
+        shown = pages.paginate_queryset(found, request)
+        return pages.get_paginated_response(SessionSerializer(shown, many=True).data)
+
+
+class SessionReviewView(ResearcherView):
+    @schema({200: SessionDetailSerializer})
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        """A session with its answers."""
+        session = review.get_session(self.study, number)
+        answers = ReviewedAnswerSerializer(review.answers_of(session), many=True)
+        plates = PlateAnswerSerializer(plate_answers_of(session), many=True)
+        shown = {"answers": answers.data, "plate_answers": plates.data}
+        return Response({**SessionSerializer(session).data, **shown})
+
+    @schema({200: SessionDetailSerializer}, request=ExclusionSerializer)
+    def patch(self, request: Request, slug: str, number: int) -> Response:
+        """Exclude a session's answers from analysis, or restore them. Pay is not affected."""
+        form = ExclusionSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        self.study.sessions.filter(pk=number).update(excluded=form.validated_data["excluded"])
+        return self.get(request, slug, number)

@@ -1,0 +1,113 @@
+"""Local copies of the renditions in S3.
+
+Participants ask for a thousand images a second. From S3 each would take a millisecond of Python
+and a paid request, so the web server fetches each once, ahead of need if it can.
+"""
+
+import logging
+import os
+import re
+import shutil
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from similis.threads import in_threads
+from similis_server.core import disk
+from similis_server.studies import files
+from similis_server.studies.models import Study
+
+logger = logging.getLogger(__name__)
+
+ADDRESS = r"i/(?P<study_key>[0-9a-f]{24})/(?P<key>[0-9a-f]{24})\.jpg"
+HEADERS = [("Content-Type", "image/jpeg"), ("Cache-Control", "max-age=31536000, immutable")]
+AT_ONCE = 10
+"""As many fetches as boto3 keeps connections for."""
+
+_PATH = re.compile(f"/{ADDRESS}")
+_FOLDER = Path(settings.DATA_DIR, "cache", files.RENDITIONS)
+_SECONDS_BETWEEN_LOOKS = 10
+# Threads that came first together would each build a client, of 10 MB.
+_connecting = threading.Lock()
+
+
+def copy_at(path: str) -> str | None:
+    """The local file for a request's path, if there is one."""
+    if _PATH.fullmatch(path) and os.path.exists(copy := f"{_FOLDER}{path[2:]}"):  # noqa: PTH110
+        return copy
+    return None
+
+
+@require_safe
+def image(request: HttpRequest, study_key: str, key: str) -> HttpResponse:
+    """A rendition that has no copy yet. Its address is its secret, so serving it takes no query."""
+    try:
+        content = _fetch(study_key, key)
+    except FileNotFoundError:
+        raise Http404 from None
+    return HttpResponse(content, headers=dict(HEADERS))
+
+
+def keep_up() -> None:
+    """For as long as the process lives, copy what studies will show and drop what is deleted."""
+    copied: set[tuple[str, int]] = set()
+    while True:
+        try:
+            _catch_up(copied)
+        except Exception as error:
+            logger.warning("Images could not be copied from S3 ahead of need: %s", error)
+        connection.close()
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _catch_up(copied: set[tuple[str, int]]) -> None:
+    folders, studies = list(_FOLDER.glob("*")), {study.key: study for study in Study.objects.all()}
+    for folder in folders:
+        if folder.name not in studies:
+            shutil.rmtree(folder, ignore_errors=True)
+    for study in studies.values():
+        if study.state != Study.State.CLOSED and (study.key, study.stimulus_count) not in copied:
+            # Mirror images show in few trials, and are left until they do.
+            keys = list(study.stimuli.values_list("key", flat=True))
+            missing = [key for key in keys if not copy_at(files.image_url(study, key))]
+            for _ in in_threads(partial(_fetch, study.key), missing, AT_ONCE):
+                if disk.room() <= 0:
+                    return
+            copied.add((study.key, study.stimulus_count))
+
+
+def _fetch(study_key: str, key: str) -> bytes:
+    name = files.rendition_name(study_key, key)
+    if not settings.S3_BUCKET:
+        return files.fetch_bytes(name)
+    # The storage's own `open` makes three requests and starts threads.
+    with _connecting:
+        client = cast(Any, default_storage).bucket.meta.client
+    try:
+        content: bytes = client.get_object(Bucket=settings.S3_BUCKET, Key=name)["Body"].read()
+    except client.exceptions.NoSuchKey:
+        raise FileNotFoundError(name) from None
+    # With no room for a copy, the image is served all the same.
+    with suppress(OSError):
+        if disk.room() > 0:
+            _keep(_FOLDER / study_key / f"{key}.jpg", content)
+    return content
+
+
+def _keep(copy: Path, content: bytes) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=copy.parent) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+        copy.hardlink_to(draft.name)

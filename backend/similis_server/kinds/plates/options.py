@@ -1,0 +1,56 @@
+"""What a researcher decides when making a plate study."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from similis.errors import SimilisError
+from similis.plates.colour_names import split_pair
+from similis.plates.threshold import LEVELS
+from similis_server.core.refusals import Refusal
+
+MAX_PLATES = 5000
+
+PLATE_DEFAULTS: dict[str, Any] = {
+    "title": "Can you read the dots?",
+    "consent_text": (
+        "In this study you will look at pictures made of coloured dots and type the characters "
+        "that you see in them. It is not a test of your eyesight.\n\n"
+        "We record your answers, their timing and the size of your screen. They may be published "
+        "for research without anything that identifies you.\n\n"
+        "Taking part is voluntary, and you can stop at any time by closing this page."
+    ),
+    "session_trials": 40,
+    "probe_trials": 0,
+    # Two digits can be read and typed in well under a second.
+    "min_rt_ms": 300,
+}
+"""The study settings that start otherwise than in a similarity study."""
+
+PLATE_SETTINGS = [
+    *("title", "consent_text", "instructions", "session_trials", "catch_trials"),
+    *("min_grade", "premium_grade", "min_rt_ms", "abandon_minutes", "allow_simulated"),
+    *("max_sessions", "hourly_wage"),
+]
+"""The study settings that have any effect on a plate study."""
+
+
+@dataclass(frozen=True)
+class PlateOptions:
+    """With no `task`, fixed plates are split between both tasks and adaptive ones are numeric."""
+
+    count: int = 360
+    task: str | None = None
+    adaptive: bool = False
+    pairs: list[str] | None = None
+    published_geometry: bool = False
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        fewest = len(LEVELS) if self.adaptive else 2
+        if not fewest <= self.count <= MAX_PLATES:
+            raise Refusal(f"count: This study needs {fewest} to {MAX_PLATES:,} plates.")
+        try:
+            for pair in self.pairs or []:
+                split_pair(pair)
+        except SimilisError as error:
+            raise Refusal(f"pairs: {error}") from error

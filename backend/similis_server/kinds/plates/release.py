@@ -1,0 +1,44 @@
+"""A plate study's release: its answers, its plates and their report. Only workers import this."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from similis.interchange.formats import write_csv, write_rows
+from similis.plates.readings import COLUMNS
+from similis.plates.report import save_report
+from similis.plates.results import all_tables
+from similis.plates.sources import read_readings
+from similis_server.kinds.plates.options import PLATE_SETTINGS
+from similis_server.kinds.plates.readings import PLATE_COLUMNS, list_plates
+from similis_server.releases.anonymity import anonymous_judgments
+from similis_server.releases.archive import manifest_of, pack, write, write_json
+from similis_server.releases.methods import plates_paragraph
+from similis_server.releases.models import Release
+
+
+def release_plates(release: Release, folder: Path) -> None:
+    """Fill the folder and pack it. The report is made from the files, as a reader would."""
+    study, sources = release.study, ["judgments.csv"]
+    answers, _, counts = anonymous_judgments(study)
+    write(folder / "judgments.csv", write_csv(answers))
+    runs = list(study.model_runs.order_by("reader"))
+    if runs:
+        columns = dict.fromkeys([*COLUMNS, "error"], str)
+        rows = ([[row[name] for name in columns] for row in run.readings] for run in runs)
+        write(folder / "readings.csv", write_rows(columns, rows))
+        sources.append("readings.csv")
+    plates = list_plates(study)
+    write(folder / "plates.csv", write_rows(PLATE_COLUMNS, [plates]))
+    write_json(folder / "settings.json", settings := {n: getattr(study, n) for n in PLATE_SETTINGS})
+    save_report(all_tables(read_readings(folder / name for name in sources)), folder)
+
+    used = dict(zip(PLATE_COLUMNS, map(set, zip(*plates, strict=True)), strict=True))
+    manifest = manifest_of(
+        release,
+        counts=asdict(counts),
+        plates={"count": len(plates)}
+        | {name: sorted(used[name]) for name in ("mode", "task", "pair", "geometry")},
+        readers=[run.reader for run in runs],
+        reproduce=f"similis plates report {' '.join(sources)} -o report",
+    )
+    pack(release, folder, manifest, plates_paragraph(manifest, settings))

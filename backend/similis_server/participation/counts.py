@@ -1,0 +1,60 @@
+"""A study's counts, from one place for the page, the API and the command."""
+
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from similis_server.participation.models import Session
+from similis_server.participation.quality import count_judgments, sessions_with_reason
+from similis_server.participation.trials import session_length
+from similis_server.studies.models import Study
+
+# Roads & Love 2021 planned ten minutes for fifty ranking trials.
+SECONDS_A_TRIAL: dict[str, int] = {Study.Kind.SIMILARITY: 12, Study.Kind.PLATES: 6}
+ACTIVE_WITHIN = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Counts:
+    answers: int
+    judgments: int
+    active_sessions: int
+    open_sessions: int
+    finished_sessions: int
+    premium_sessions: int
+    abandoned_sessions: int
+    simulated_sessions: int
+    pool: int
+
+
+def count(study: Study) -> Counts:
+    """A few queries, none of which reads an answer."""
+    is_open, is_finished = Q(state=Session.State.OPEN), Q(state=Session.State.FINISHED)
+    kinds = {
+        "active_sessions": is_open & Q(last_seen_at__gt=timezone.now() - ACTIVE_WITHIN),
+        "open_sessions": is_open,
+        "finished_sessions": is_finished,
+        "premium_sessions": is_finished & Q(grade__gt=study.premium_grade),
+        "abandoned_sessions": Q(state=Session.State.ABANDONED),
+        "simulated_sessions": Q(simulated=True),
+    }
+    sessions = study.sessions.aggregate(
+        answers=Sum("answered", default=0),
+        **{name: Count("pk", filter=test) for name, test in kinds.items()},
+    )
+    return Counts(judgments=count_judgments(study), pool=study.pool.count(), **sessions)
+
+
+def usable_share(study: Study) -> float:
+    """The share of paid sessions that count, starting from one that does."""
+    finished = sessions_with_reason(study).filter(state=Session.State.FINISHED)
+    sessions = finished.aggregate(paid=Count("pk"), used=Count("pk", filter=Q(reason="")))
+    return float((sessions["used"] + 1) / (sessions["paid"] + 1))
+
+
+def session_minutes(study: Study) -> int:
+    """How long participants are told that a session takes."""
+    return math.ceil(session_length(study) * SECONDS_A_TRIAL[study.kind] / 60)

@@ -1,0 +1,100 @@
+"""The participant's pages: the task, its previews, and withdrawal."""
+
+from functools import partial
+from typing import Any
+
+from csp.constants import SELF
+from csp.decorators import csp_replace
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.clickjacking import xframe_options_exempt
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
+
+from similis_server.core import sql
+from similis_server.core.refusals import Refusal
+from similis_server.participation.counts import session_minutes
+from similis_server.participation.sessions import accepting
+from similis_server.participation.trials import practice_trial, sample_trials, session_length
+from similis_server.recruiting import arriving, configuration
+from similis_server.recruiting.budget import terms_of
+from similis_server.recruiting.withdrawing import withdraw
+from similis_server.studies.models import Study
+
+_PREVIEW_TRIALS = 3
+# MTurk redirects a submitted form among its own hosts, and browsers check each step.
+_MTURK_HOSTS = "https://*.mturk.com"
+
+
+@require_safe
+@never_cache
+def study_page(request: HttpRequest, slug: str) -> HttpResponseBase:
+    """The whole task. Recruiters show it in a frame; it holds no cookie that a framer could use."""
+    if request.GET.get("preview") == "1":
+        return _researchers_preview(request, slug)
+    targets = [SELF, _MTURK_HOSTS, *configuration.mturk_sites()]
+    framed = csp_replace({"frame-ancestors": None, "form-action": targets})
+    return framed(xframe_options_exempt(partial(_participants_page, slug=slug)))(request)
+
+
+def _public_study(slug: str) -> Study:
+    study = sql.find(Study, "slug", slug)
+    if study is None or study.state == Study.State.DRAFT:
+        raise Http404
+    return study
+
+
+def _participants_page(request: HttpRequest, slug: str) -> HttpResponse:
+    study = _public_study(slug)
+    given = request.GET.dict()
+    try:
+        if given.get("assignmentId") == arriving.MTURK_PREVIEW:
+            arriving.submit_origin(given)
+            return _page(request, study, preview="hit")
+        if ticket := arriving.read_ticket(given):
+            # A recruiter's frame may keep nothing in the browser, so the server says who has begun.
+            begun = arriving.session_of(study, ticket) is not None
+            place = f"{ticket.service}/{ticket.person}/{ticket.external_id}"
+            return _page(
+                request, study, identity=place, resume=begun, recruiter=ticket.service.label
+            )
+        return _page(request, study, identity=arriving.link_id(terms_of(study), given))
+    except Refusal as refusal:
+        context = {"study": study, "refusal": refusal}
+        return render(request, "recruiting/bad_link.html", context, status=refusal.status)
+
+
+@login_required
+def _researchers_preview(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(Study.objects.visible_to(request.user), slug=slug)
+    samples = sample_trials(study, min(_PREVIEW_TRIALS, study.session_trials))
+    return _page(request, study, preview="researcher", samples=samples)
+
+
+def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
+    config = {
+        "slug": study.slug,
+        "accepting": accepting(study),
+        "total": session_length(study),
+        "minutes": session_minutes(study),
+        "consent_version": study.consent_version,
+        "practice": practice_trial(study),
+    }
+    return render(request, "participant/study.html", {"study": study, "config": config | mode})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+@csrf_exempt  # The code is the only credential, and no cookie is involved.
+def withdrawal_page(request: HttpRequest, slug: str) -> HttpResponse:
+    study = _public_study(slug)
+    context: dict[str, object] = {"study": study, "code": request.POST.get("code", "")}
+    status = 200
+    if request.method == "POST":
+        try:
+            context |= {"deleted": withdraw(study, str(context["code"])), "done": True}
+        except Refusal as refusal:
+            context["refusal"], status = refusal, refusal.status
+    return render(request, "recruiting/withdraw.html", context, status=status)

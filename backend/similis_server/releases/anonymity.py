@@ -1,0 +1,81 @@
+"""A study's judgments as a release holds them, and the counts that describe them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from similis.errors import SimilisError
+from similis.interchange.formats import Name, Table
+from similis_server.participation.models import Origin
+from similis_server.releases.tables import RAW_COLUMNS, judgment_table
+from similis_server.studies.models import Study
+
+_ROWS_A_BATCH = 10_000
+
+
+@dataclass(frozen=True)
+class Counts:
+    """All are of one pass over the answers, so they add up even while a study is running."""
+
+    answers: int
+    excluded: dict[str, int]
+    """Answers by the reason why they do not count."""
+    judgments: int
+    origins: dict[str, int]
+    simulated: int
+    sessions: int
+    participants: int
+
+
+def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
+    """The judgments that train a model, and the probes, without times of day, clicks or screens.
+
+    People and sessions are numbered anew by a draw that is not kept, and rows follow those
+    numbers, so that neither leads back to the database or to a recruiter's list of arrivals.
+    """
+    source, reasons = judgment_table(study, include_all=True), Counter[str]()
+    columns = {name: kind for name, kind in source.columns.items() if name not in RAW_COLUMNS}
+    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in columns}
+    for batch in source.batches:
+        reasons.update(batch["reason"])
+        counted = np.array(batch["reason"]) == ""
+        for name, kind in columns.items():
+            parts[name].append(np.array(batch[name], np.int32 if kind is Name else object)[counted])
+    if not (count := reasons.pop("", 0)):
+        raise SimilisError("No judgment counts at present.")
+    cells = {name: np.concatenate(parts.pop(name)) for name in columns}
+    sessions, people = _renumber(cells, "session"), _renumber(cells, "participant")
+    order = np.argsort(sessions, kind="stable")
+
+    def batches(rows: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(rows), _ROWS_A_BATCH):
+            yield {name: cells[name][rows[start : start + _ROWS_A_BATCH]] for name in columns}
+
+    counts = Counts(
+        answers=count + reasons.total(),
+        excluded=dict(reasons),
+        judgments=count,
+        origins=dict(sorted(Counter(cells["origin"]).items())),
+        simulated=sum(filter(None, cells["simulated"])),
+        sessions=int(sessions.max()),
+        participants=int(people.max()),
+    )
+    is_probe = cells["origin"][order] == Origin.PROBE.value
+    training, probes = (
+        Table(columns, batches(order[part]), source.names) for part in (~is_probe, is_probe)
+    )
+    return training, probes, counts
+
+
+def _renumber(cells: dict[str, NDArray[Any]], name: str) -> NDArray[Any]:
+    """Give a column new labels, and return their numbers: from 1, or 0 for an empty cell."""
+    codes, known = pd.factorize(cells[name])
+    numbers: NDArray[Any] = np.append(np.random.default_rng().permutation(len(known)) + 1, 0)[codes]
+    labels = [None, *(f"{name[0]}{number + 1}" for number in range(len(known)))]
+    cells[name] = np.array(labels, dtype=object)[numbers]
+    return numbers

@@ -1,0 +1,38 @@
+"""Every file that a study can give, by name, as pieces to stream. REST and the command share it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from similis.embedding.model import Model
+from similis.interchange.coordinates import coordinates_csv
+from similis.interchange.formats import WRITERS, write_csv
+from similis.interchange.layouts import stream_layout
+from similis_server.core.refusals import NotFound, Refusal
+from similis_server.releases.tables import judgment_table, stimulus_table
+from similis_server.rounds.inputs import judgment_batches
+from similis_server.rounds.models import latest_fit
+from similis_server.studies import files
+from similis_server.studies.lifecycle import require_similarity
+from similis_server.studies.models import Study
+
+
+def export_judgments(study: Study, form: str, *, include_all: bool = False) -> Iterator[bytes]:
+    """The judgments in one of the library's `WRITERS` or `LAYOUTS`."""
+    if form in WRITERS:
+        return WRITERS[form](judgment_table(study, include_all=include_all))
+    require_similarity(study, "triplets or rankings")
+    if include_all:
+        raise Refusal(f"A file for {form} holds only the judgments that count.")
+    return stream_layout(form, *judgment_batches(study))
+
+
+def export_stimuli(study: Study) -> Iterator[bytes]:
+    """The list of stimuli as CSV."""
+    return write_csv(stimulus_table(study))
+
+
+def export_embedding(study: Study) -> Iterator[bytes]:
+    """The current model's coordinates as CSV."""
+    if not (fitted := latest_fit(study)):
+        raise NotFound("No round has fitted a model yet.", "no_model")
+    return coordinates_csv(files.fetch(fitted.model_file, partial(Model.load, trials=False)))

@@ -1,0 +1,36 @@
+"""Ask for a release, or give one up. Workers make it."""
+
+from django.db import transaction
+
+from similis_server.core.jobs.leases import enqueue
+from similis_server.core.jobs.models import Job
+from similis_server.core.refusals import Conflict, Refusal
+from similis_server.participation.quality import require_judgments
+from similis_server.releases.models import MOST_NOTE_CHARACTERS, Release
+from similis_server.studies import lifecycle
+from similis_server.studies.models import Study
+from similis_server.studies.runs import discard
+
+
+@transaction.atomic
+def request_release(study: Study, note: str = "") -> Release:
+    """Have a worker make the next release. One that failed gives up its number."""
+    if len(note) > MOST_NOTE_CHARACTERS:
+        raise Refusal(f"A note can have at most {MOST_NOTE_CHARACTERS} characters.")
+    releases = lifecycle.locked(study.pk).releases
+    require_judgments(study)
+    if pending := releases.filter(state=Release.State.RUNNING).first():
+        raise Conflict(f"Release {pending.number} is still being made.")
+    releases.filter(state=Release.State.FAILED).delete()
+    release = releases.create(number=releases.count() + 1, note=note)
+    enqueue("compute.build_release", release.job_group, release_id=release.pk)
+    return release
+
+
+@transaction.atomic
+def cancel_release(release: Release) -> None:
+    """Give up a release unless it is ready, so that it does not hold up the next."""
+    # Deleting the job waits for a worker that is storing its result.
+    Job.objects.filter(group=release.job_group).delete()
+    if Release.objects.filter(pk=release.pk, state=Release.State.RUNNING).exists():
+        discard(release)

@@ -1,0 +1,127 @@
+"""A release as a chain of jobs: freeze the data, fit to the frozen files, and pack the archive.
+
+Only workers import this.
+"""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.core.files.storage import default_storage
+
+from similis.errors import SimilisError
+from similis.features.table import Features
+from similis.interchange.coordinates import coordinates_csv
+from similis.interchange.formats import write_csv
+from similis.judgments.arrays import PAD
+from similis.judgments.reading import read_judgment_arrays
+from similis_server.core.jobs.leases import Commit, enqueue
+from similis_server.kinds.plates.release import release_plates
+from similis_server.participation.models import Origin
+from similis_server.releases.anonymity import anonymous_judgments
+from similis_server.releases.archive import manifest_of, pack, write, write_json
+from similis_server.releases.exports import export_stimuli
+from similis_server.releases.methods import methods_paragraph
+from similis_server.releases.models import Release
+from similis_server.rounds import fresh_fit
+from similis_server.studies import files
+from similis_server.studies.features import load_features
+from similis_server.studies.lifecycle import SETTING_NAMES
+from similis_server.studies.models import Study
+
+_FROZEN = ("judgments.csv", "probes.csv", "stimuli.csv", "settings.json", "counts.json")
+
+
+def advance(release_id: int) -> Commit:
+    """Take the next step."""
+    release = Release.objects.select_related("study").get(pk=release_id)
+    work, folder = release.work_files, f"{release.folder}/work"
+    with TemporaryDirectory() as name:
+        if release.study.kind == Study.Kind.PLATES:
+            release_plates(release, Path(name))
+            return partial(_end, release, Release.State.FINISHED)
+        if not work:
+            return partial(_go_on, release, _freeze(release.study, folder, Path(name)))
+        settings = files.fetch(work["settings.json"], json.load)
+        if step := fresh_fit.fit_step(work, folder, settings["dimensions"], settings["seed"]):
+            return partial(_go_on, release, step)
+        _pack(release, settings, Path(name))
+    return partial(_end, release, Release.State.FINISHED)
+
+
+def fail(reason: str, release_id: int) -> None:
+    """Record why there is no archive. The next release takes this one's number."""
+    release = Release.objects.get(pk=release_id)
+    release.error = reason
+    _end(release, Release.State.FAILED)
+
+
+def _freeze(study: Study, folder: str, scratch: Path) -> dict[str, str]:
+    """Store the data files, and what `similis fit` would read from them."""
+    training, probes, counts = anonymous_judgments(study)
+    if counts.judgments == counts.origins.get(Origin.PROBE):
+        raise SimilisError("Only probe trials count at present, and no model is trained on them.")
+    write(scratch / "judgments.csv", write_csv(training))
+    write(scratch / "probes.csv", write_csv(probes))
+    write(scratch / "stimuli.csv", export_stimuli(study))
+    write_json(scratch / "settings.json", {name: getattr(study, name) for name in SETTING_NAMES})
+    write_json(scratch / "counts.json", asdict(counts))
+    work = {name: files.store_file(scratch / name, folder) for name in _FROZEN}
+
+    judgments = read_judgment_arrays(scratch / "judgments.csv")
+    work["judgments"] = files.store(f"{folder}/judgments.npz", judgments.save)
+    if features := load_features(study.feature_files):
+        # Only the judged stimuli, since `similis fit` would add any others to the model.
+        rows = features.rows_of(judgments.stimuli)
+        names = [name for name, row in zip(judgments.stimuli, rows, strict=True) if row != PAD]
+        source = PurePath(features.source)
+        public = source.name if source.is_absolute() else features.source
+        judged = Features(tuple(names), features.values[rows[rows != PAD]], public)
+        work["features"] = files.store(f"{folder}/features.npz", judged.save)
+    return work
+
+
+def _pack(release: Release, settings: dict[str, Any], folder: Path) -> None:
+    work, model = release.work_files, fresh_fit.fitted(release.work_files)
+    stored = {name: work[name] for name in _FROZEN[:-1]} | {"features.npz": work.get("features")}
+    for name, source in stored.items():
+        if source:
+            with default_storage.open(source) as file:
+                write(folder / name, file.chunks())
+    model.save(folder / "model.npz")
+    write(folder / "embedding.csv", coordinates_csv(model))
+
+    options = f"--members {model.members} --seed {model.seed}"
+    if not model.dimensions_chosen_at:
+        options += f" --dimensions {model.dimensions}"
+    prior = " --features features.npz" if model.features else ""
+    manifest = manifest_of(
+        release,
+        counts=files.fetch(work["counts.json"], json.load),
+        model={
+            "stimuli": len(model.stimuli),
+            "members": model.members,
+            "dimensions": model.dimensions,
+            "member_dimensions": [len(record.prior_scale) for record in model.records],
+            "dimensions_chosen": settings["dimensions"] is None,
+            "seed": model.seed,
+            "features": model.features,
+            "heldout_loss": model.heldout_loss,
+        },
+        reproduce=f"similis fit judgments.csv -o refit.npz {options}{prior}",
+    )
+    pack(release, folder, manifest, methods_paragraph(manifest, settings))
+
+
+def _go_on(release: Release, work: dict[str, str]) -> None:
+    Release.objects.filter(pk=release.pk).update(work_files=release.work_files | work)
+    enqueue("compute.build_release", release.job_group, release_id=release.pk)
+
+
+def _end(release: Release, state: str) -> None:
+    release.state, release.work_files = state, {}
+    release.save()
+    files.delete_after_commit(f"{release.folder}/work")

@@ -1,0 +1,58 @@
+"""A researcher's changes to a study, with what follows from them, and its deletion."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+
+from similis_server.core.jobs.models import Job
+from similis_server.core.refusals import Conflict
+from similis_server.networks.models import Leaderboard, Network
+from similis_server.participation import quality
+from similis_server.releases.models import Release
+from similis_server.rounds import stop_rules
+from similis_server.rounds.models import Round
+from similis_server.studies import files, lifecycle
+from similis_server.studies.earlier.models import JudgmentFile
+from similis_server.studies.imports.models import Import
+from similis_server.studies.models import Study
+
+
+@transaction.atomic
+def change_study(study_id: int, settings: Mapping[str, Any], state: str = "") -> Study:
+    """Change settings and then the state, both or neither."""
+    before = lifecycle.locked(study_id)
+    study = lifecycle.change_settings(study_id, settings)
+    if study.min_rt_ms != before.min_rt_ms:
+        quality.tally(study, study.sessions.exclude(grade=None))
+    if state:
+        study = lifecycle.change_state(study_id, state)
+    if state == Study.State.OPEN and (reason := stop_rules.reason_to_stop(study)):
+        raise Conflict(f"{reason.label} Raise that setting to open the study.", "limit_reached")
+    return study
+
+
+def reason_to_keep(study: Study) -> str:
+    """What the study holds that must never be lost, or ""."""
+    kept = {
+        "sessions": study.sessions.all(),
+        "campaigns": study.campaigns.all(),
+        "releases": study.releases.exclude(state=Release.State.FAILED),
+    }
+    return next((name for name, rows in kept.items() if rows.exists()), "")
+
+
+@transaction.atomic
+def delete_study(study: Study) -> None:
+    """Delete it with its images and its unfinished work."""
+    # Unlike `lifecycle.locked`, this lock also holds back a session that is starting.
+    study = Study.objects.select_for_update().get(pk=study.pk)
+    if kept := reason_to_keep(study):
+        raise Conflict(f"{study} has {kept}, so it can be closed but not deleted.", "in_use")
+    kinds: list[Any] = [Import, JudgmentFile, Leaderboard, Network, Round]
+    groups = [row.job_group for kind in kinds for row in kind.objects.filter(study=study)]
+    Job.objects.filter(Q(group__in=groups) | Q(arguments__study_id=study.pk)).delete()
+    transaction.on_commit(partial(files.delete_study_files, study), robust=True)
+    study.delete()

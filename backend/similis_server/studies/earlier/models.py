@@ -1,0 +1,61 @@
+"""Judgments that were collected elsewhere and count towards a study."""
+
+from django.db import models
+
+from similis_server.studies.models import Study, random_key
+from similis_server.studies.runs import Run
+
+ORIGIN = "imported"
+
+
+class JudgmentFile(Run):
+    """One imported file. Its judgments lie in storage as arrays, not in the database."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="earlier")
+    key = models.CharField(max_length=24, default=random_key, editable=False)
+    name = models.CharField(max_length=255)
+    created_at = models.DateTimeField(auto_now_add=True)
+    skip_unknown = models.BooleanField(
+        default=False, help_text="Leave out judgments of images that the study lacks."
+    )
+    uploads = models.JSONField(default=list, editable=False, help_text="The file, and any catalog.")
+
+    rows_file = models.CharField(max_length=300, blank=True, editable=False)
+    digest = models.CharField(max_length=64, blank=True, editable=False)
+    judgments = models.PositiveIntegerField(default=0, help_text="That count; 0 until it is ready.")
+    left_out = models.PositiveIntegerField(
+        default=0, help_text="Catch trials, weight 0 and, if asked, unknown images."
+    )
+    references = models.PositiveSmallIntegerField(default=0, help_text="The most in one trial.")
+    choose = models.PositiveSmallIntegerField(default=0, help_text="The most in one trial.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "digest"],
+                condition=models.Q(state="finished"),
+                name="one_import_a_file",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def folder(self) -> str:
+        return f"{self.study.folder}/earlier/{self.key}"
+
+    @property
+    def job_group(self) -> str:
+        return f"earlier {self.pk}"
+
+
+def ready_files(study: Study) -> list[JudgmentFile]:
+    """The imported files whose judgments count."""
+    return list(study.earlier.filter(state=JudgmentFile.State.FINISHED))
+
+
+def count_earlier(study: Study) -> int:
+    """How many imported judgments count."""
+    return int(study.earlier.aggregate(total=models.Sum("judgments", default=0))["total"])

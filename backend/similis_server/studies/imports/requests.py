@@ -1,0 +1,65 @@
+"""Take a researcher's request for an import, after every check that is quick."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files.base import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from similis_server.core.jobs.leases import enqueue
+from similis_server.core.refusals import Conflict, Forbidden, Refusal
+from similis_server.kinds.plates.options import PLATE_DEFAULTS
+from similis_server.studies import lifecycle
+from similis_server.studies.imports.models import Import
+from similis_server.studies.models import Study
+
+Source = File[bytes] | str | None
+"""An uploaded ZIP, or the path of a folder or ZIP on the server."""
+
+
+def request_study(
+    owner: User, slug: str, kind: str, source: Source, options: Mapping[str, Any]
+) -> Import:
+    """Have a worker make a draft study."""
+    if kind == Study.Kind.PLATES:
+        source, options = None, {**options, "settings": PLATE_DEFAULTS | options["settings"]}
+    lifecycle.apply_settings(Study(slug=slug), options["settings"])
+    if Import.objects.filter(slug=slug, state=Import.State.RUNNING).exists():
+        raise Conflict(f"A study named {slug} is being made already.")
+    return _start(Import(owner=owner, slug=slug, kind=kind, options=dict(options)), source)
+
+
+def request_images(owner: User, study: Study, source: Source) -> Import:
+    """Have a worker add images to a study."""
+    lifecycle.require_similarity(study, "images of yours: it draws its own")
+    return _start(Import(owner=owner, slug=study.slug, study=study), source)
+
+
+def allowed_path(given: str) -> Path:
+    """The path, if it lies under one of `SIMILIS_IMPORT_ROOTS` once links are followed."""
+    roots = settings.IMPORT_ROOTS
+    path = (roots[0] / given).resolve() if roots else None
+    if path is None or not any(path.is_relative_to(root) for root in roots):
+        where = ", ".join(map(str, roots)) or "none; set SIMILIS_IMPORT_ROOTS"
+        raise Forbidden(f"That path is not under a folder that imports may read ({where}).")
+    if not path.exists():
+        raise Refusal(f"There is no {path} on the server.")
+    return path
+
+
+def _start(request: Import, source: Source) -> Import:
+    if isinstance(source, File):
+        request.source = source.name or "the upload"
+        request.upload = default_storage.save(f"uploads/{request.key}.zip", source)
+    elif source:
+        request.source = str(allowed_path(source))
+    elif request.kind == Study.Kind.SIMILARITY:
+        raise Refusal("Give a ZIP of images, or a folder on the server.")
+    with transaction.atomic():
+        request.save()
+        enqueue("compute.import", request.job_group, import_id=request.pk)
+    return request
