@@ -1,18 +1,14 @@
 """Commands that fit, score and read out embeddings."""
 
 import json
-import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from similis.errors import SimilisError
-from similis_cli.terminal import console, progress_bar
-
-if TYPE_CHECKING:
-    from similis.features.table import Features
+from similis_cli.features import gather_features
+from similis_cli.terminal import check_output, console, progress_bar
 
 app = typer.Typer()
 
@@ -37,30 +33,26 @@ def fit(
     ] = None,
     members: Annotated[int, typer.Option(min=1, help="Embeddings in the ensemble.")] = 3,
     images: Annotated[
-        Path | None, typer.Option(help="A folder or ZIP whose DINOv2 features shape the prior.")
+        Path | None, typer.Option(help="A folder or ZIP whose image features shape the prior.")
     ] = None,
     features: Annotated[
-        Path | None, typer.Option(help="Features (.npz or CSV) that shape the prior.")
+        list[Path] | None,
+        typer.Option(help="Features (.npz or CSV) that shape the prior; repeatable."),
     ] = None,
     previous: Annotated[Path | None, typer.Option(help="An earlier model to resume.")] = None,
     catalog: Catalog = None,
     seed: Seed = 0,
 ) -> None:
     """Fit an ensemble of embeddings to similarity judgments."""
-    if images and features:
-        raise SimilisError("Give either --images or --features, not both.")
-    check_output(output, judgments, features, catalog)
+    check_output(output, judgments, catalog, *(features or []))
     with progress_bar("Reading"):
         from similis.embedding import api
-        from similis.features.reading import read_features
         from similis.judgments.reading import read_judgment_arrays
 
         arrays = read_judgment_arrays(judgments, catalog)
-        table = read_features(features) if features else None
     if ignored := len(arrays) - len(arrays.usable()):
         console.print(f"Leaving out {ignored:,} catch trials and judgments of weight 0.")
-    if images:
-        table = extract_folder(images)
+    table = gather_features(images, [], features or []) if images or features else None
     if table is not None and (lacking := (table.rows_of(arrays.stimuli) < 0).nonzero()[0]).size:
         name = arrays.stimuli[lacking[0]]
         console.print(f"{lacking.size:,} stimuli have no features, such as {name}.")
@@ -101,29 +93,6 @@ def score(
 
 
 @app.command()
-def features(
-    images: Annotated[Path, typer.Argument(help="A folder or ZIP of images.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .npz or .csv file to write.")],
-    model: Annotated[
-        str | None,
-        typer.Option(help="A Hugging Face vision model or local folder, instead of DINOv2-small."),
-    ] = None,
-) -> None:
-    """Compute the features of images with a pretrained vision model."""
-    check_output(output, images)
-    table = extract_folder(images, model)
-    if output.suffix.lower() == ".csv":
-        from similis.features.reading import write_features_csv
-
-        write_features_csv(table, output)
-    else:
-        table.save(output)
-    console.print(
-        f"Wrote {table.values.shape[1]} features of {len(table.stimuli):,} images to {output}."
-    )
-
-
-@app.command()
 def neighbours(
     model: ModelFile,
     stimuli: Annotated[
@@ -148,26 +117,3 @@ def neighbours(
         for _, rows in table.groupby(table.index // _ROWS_A_BATCH)
     )
     sys.stdout.buffer.writelines(write_csv(Table(kinds | dict.fromkeys(numbers, float), batches)))
-
-
-def extract_folder(images: Path, model: str | None = None) -> "Features":
-    """Features of a folder or ZIP, with a progress bar and the names of skipped files."""
-    with progress_bar("Computing features") as progress:
-        from similis.features.extraction import folder_features
-        from similis.features.table import DEFAULT_MODEL
-
-        table, skipped = folder_features(images, model or DEFAULT_MODEL, progress)
-    for file in skipped:
-        console.print(f"Skipped {file.name}: {file.reason}")
-    return table
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    """Fail before the long work, not after it."""
-    if output.is_dir():
-        raise SimilisError(f"{output} is a folder. Give the name of a file to write.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise SimilisError(f"{output} is an input of this command. Write to another file.")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise SimilisError(f"Cannot write to {folder}.")

@@ -14,15 +14,9 @@ import similis
 from similis.errors import SimilisError
 from similis.evaluation.rows import MEASURES, TITLES, Row, in_words
 from similis.files import whole_file
-from similis_cli.embedding import (
-    Catalog,
-    JudgmentsFile,
-    ModelFile,
-    Seed,
-    check_output,
-    extract_folder,
-)
-from similis_cli.terminal import console, print_columns, progress_bar
+from similis_cli.embedding import Catalog, JudgmentsFile, ModelFile, Seed
+from similis_cli.features import by_name, extract_folder
+from similis_cli.terminal import check_output, console, print_columns, progress_bar
 
 if TYPE_CHECKING:
     from similis.evaluation.api import Network
@@ -71,9 +65,9 @@ def evaluate(
     for path in [*(features or []), *filter(None, [images, embedding])]:
         if not path.exists():
             raise SimilisError(f"There is no {path}.")
-    named: dict[str, Network] = {**_by_name(features or [], networks or [])}
+    named: dict[str, Network] = {**by_name(features or [], networks or [])}
     if images:
-        named |= {name: partial(extract_folder, images, name) for name in networks or []}
+        named |= {name: partial(extract_folder, images, name, "output") for name in networks or []}
     with progress_bar("Scoring") as progress:
         table = similis.read_judgments(judgments, catalog) if catalog else judgments
         rows = similis.evaluate(table, named, embedding or not no_embedding, seed, progress)
@@ -115,12 +109,6 @@ def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
     with progress_bar("Writing"), whole_file(output) as file:
         file.writelines(pieces)
     console.print(f"Wrote {output}.")
-
-
-def _by_name(paths: list[Path], taken: list[str]) -> dict[str, Path]:
-    """Files by their bare names or, where two would share one, by their paths."""
-    stems = [*taken, *(path.stem for path in paths)]
-    return {path.stem if stems.count(path.stem) == 1 else str(path): path for path in paths}
 
 
 def _print_table(rows: list[Row]) -> None:

@@ -10,6 +10,7 @@ from similis.errors import SimilisError
 from similis_cli import (
     embedding,
     evaluation,
+    features,
     plates,
     processes,
     recruit,
@@ -31,6 +32,7 @@ app.add_typer(server.app)
 app.add_typer(study.app, name="study")
 app.add_typer(recruit.app, name="recruit")
 app.add_typer(embedding.app)
+app.add_typer(features.app)
 app.add_typer(selection.app)
 app.add_typer(evaluation.app)
 app.add_typer(plates.app, name="plates")

@@ -9,8 +9,7 @@ import typer
 from similis.errors import SimilisError
 from similis.forecast.cost import HOURLY_PAY, SESSION_MINUTES, cost_of
 from similis.selection.sizes import STRATEGIES, Strategy, usual_choose
-from similis_cli.embedding import check_output
-from similis_cli.terminal import console, progress_bar
+from similis_cli.terminal import check_output, console, progress_bar
 
 app = typer.Typer()
 

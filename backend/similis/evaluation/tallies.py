@@ -75,8 +75,10 @@ def tally_network(features: Features, judgments: Judgments) -> Tally:
             f"judged stimuli, such as {judgments.stimuli[lacking[0]]!r}."
         )
 
+    values = features.block(features.blocks[0][0]).values
+
     def closeness(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
-        return -pair_distances(features.values, rows[first], rows[second])
+        return -pair_distances(values, rows[first], rows[second])
 
     everything = np.ones(len(judgments), dtype=bool)
     return Tally(count_right(judgments, closeness), everything, closeness(*judged_pairs(judgments)))

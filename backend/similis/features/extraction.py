@@ -1,29 +1,36 @@
-"""Features of images from a pretrained vision model."""
+"""Features of images, from one pass through a pretrained vision network and from the pixels."""
 
 import itertools
+import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import torch
-import transformers
-from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from similis.errors import SimilisError
-from similis.features.table import DEFAULT_MODEL, Features
+from similis.features.colour import centre_weights, colour_histogram
+from similis.features.network import VisionNetwork, has_bfloat16, load_network
+from similis.features.table import DEFAULT_MODEL, OUTPUT, Features, Recipe
 from similis.progress import Progress, silent
 from similis.stimuli.decoding import decode_image
-from similis.stimuli.sources import Skipped, UnreadableImage, open_images
+from similis.stimuli.sources import ImageFile, Skipped, UnreadableImage, open_images
+from similis.threads import CORES, in_threads
 
-_HUB_SECONDS = 20
+PRIOR_SIDE = 112
+"""The pixels a side that DINOv2 is shown for a prior. It was trained on crops as small as 98."""
+
+_FULL_SIDE = 512
+"""Pixels of an image's shorter side that are otherwise kept: more than common models take."""
+
 _BATCH = 16
-_SIDE = 512
-"""Pixels of an image's shorter side that are kept: more than common models take."""
+_PRIOR_DEPTHS = (0.25, 0.5, 0.75)
 
 
 def extract_features(
@@ -31,122 +38,120 @@ def extract_features(
     stimuli: Sequence[str],
     model: str = DEFAULT_MODEL,
     progress: Progress = silent,
+    recipe: Recipe = Recipe.OUTPUT,
 ) -> Features:
     """Features of paths or binary files, one for each of `stimuli`, which are read as needed.
 
     `model` is a name on the Hugging Face Hub or a local folder. A GPU is used if there is one.
     """
 
-    def pictures() -> Iterator[Image.Image]:
-        for name, image in zip(stimuli, images, strict=True):
-            data = (
-                Path(image).read_bytes() if isinstance(image, str | os.PathLike) else image.read()
-            )
-            try:
-                yield _square(data)
-            except UnreadableImage as error:
-                raise SimilisError(f"Cannot read the image {name}: {error}") from error
+    def refuse(file: Skipped) -> None:
+        raise SimilisError(f"Cannot read the image {file.name}: {file.reason}")
 
-    return Features(tuple(stimuli), _encode(pictures(), len(stimuli), model, progress), model)
+    files = (
+        ImageFile(name, "", Path(at).read_bytes if isinstance(at, str | os.PathLike) else at.read)
+        for name, at in zip(stimuli, images, strict=True)
+    )
+    return _extract(files, len(stimuli), model, recipe, progress, refuse)
 
 
 def folder_features(
-    path: Path, model: str = DEFAULT_MODEL, progress: Progress = silent
+    path: Path,
+    model: str = DEFAULT_MODEL,
+    progress: Progress = silent,
+    recipe: Recipe = Recipe.PRIOR,
 ) -> tuple[Features, list[Skipped]]:
     """Features of a folder or ZIP, named as a study would name them, and the files left out."""
-    names: list[str] = []
     with open_images(path) as listing:
-        skipped = list(listing.skipped)
         if not listing.images:
             raise SimilisError(f"{path} holds no images.")
-
-        def pictures() -> Iterator[Image.Image]:
-            for image in listing.images:
-                try:
-                    yield _square(image.read())
-                    names.append(image.name)
-                except UnreadableImage as error:
-                    skipped.append(Skipped(image.name, "unreadable", str(error)))
-
-        values = _encode(pictures(), len(listing.images), model, progress)
-    return Features(tuple(names), values, model), skipped
+        files, skipped = listing.images, list(listing.skipped)
+        return _extract(files, len(files), model, recipe, progress, skipped.append), skipped
 
 
-def _square(data: bytes) -> Image.Image:
-    """The largest centred square, so that no model's own resizing stretches the image."""
-    image = decode_image(data, at_least=_SIDE).image
-    side = min(*image.size, _SIDE)
-    return ImageOps.fit(image, (side, side))
-
-
-def _encode(
-    pictures: Iterator[Image.Image], count: int, name: str, progress: Progress
-) -> NDArray[np.float32]:
-    processor, network = _load(name)
-    vectors, done = [], 0
-    while batch := list(itertools.islice(pictures, _BATCH)):
-        pixels = processor(images=batch, return_tensors="pt")["pixel_values"].to(network.device)
-        with torch.inference_mode():
-            vectors.append(_pool(network, pixels).flatten(1).cpu().numpy().copy())
-        done += len(batch)
-        progress(done, count)
-    if not vectors:
-        raise SimilisError("None of the images could be read.")
-    return np.concatenate(vectors)
-
-
-def _pool(network: Any, pixels: torch.Tensor) -> Any:
-    """One vector an image, by the summary that the architecture was trained to give."""
-    if hasattr(network, "get_image_features"):
-        return network.get_image_features(pixel_values=pixels).pooler_output
-    output = network(pixel_values=pixels)
-    if getattr(output, "pooler_output", None) is not None:
-        return output.pooler_output
-    states = output.last_hidden_state
-    return states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))
-
-
-def _load(name: str) -> tuple[Any, Any]:
-    try:
-        with _quiet():
-            try:
-                return _from_pretrained(name, download=False)
-            except OSError:
-                if Path(name).exists():
-                    raise
-                # One plain request first: offline, transformers would retry for over a minute.
-                get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_HUB_SECONDS)
-                return _from_pretrained(name, download=True)
-    except Exception as error:
-        # The Hub's client, its HTTP library and each file format raise exceptions of their own.
-        cause = str(error).strip().partition("\n")[0]
-        raise SimilisError(
-            f"Cannot load the vision model {name!r} from a folder or the Hugging Face Hub: {cause}"
-        ) from error
-
-
-def _from_pretrained(name: str, download: bool) -> tuple[Any, Any]:
-    options: dict[str, Any] = {"local_files_only": not download, "trust_remote_code": False}
-    processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
-    network, report = transformers.AutoModel.from_pretrained(
-        name, dtype=torch.float32, output_loading_info=True, **options
+def features_like(
+    path: Path, source: str, blocks: Sequence[tuple[str, int]], progress: Progress = silent
+) -> tuple[Features, list[Skipped]]:
+    """As `folder_features`, computed as earlier features with this `source` and `blocks` were."""
+    alone = SimilisError(
+        f"The features from {source} cannot be computed from images alone. Make a features file "
+        "of the new images in the same way, and give that."
     )
-    # A classifier's checkpoint may lack the pooling layer, which would then have random weights.
-    if any(key.startswith("pooler.") for key in report["missing_keys"]):
-        network.pooler = None
-    return processor, network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    if " + " in source or source.lower().endswith((".csv", ".npz", ".gz", "a dataframe")):
+        raise alone
+    features, skipped = folder_features(path, source, progress, Recipe.behind(blocks))
+    if [width for _, width in features.blocks] != [width for _, width in blocks]:
+        raise alone
+    return replace(features, blocks=tuple(blocks)), skipped
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide transformers' notes on unused classifier weights and its loading bar."""
-    logging = transformers.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+def _extract(
+    files: Iterable[ImageFile],
+    count: int,
+    model: str,
+    recipe: Recipe,
+    progress: Progress,
+    skip: Callable[[Skipped], None],
+) -> Features:
+    network = load_network(model)
+    # Other architectures are tied to one size, or lose much away from it.
+    quick = recipe == Recipe.PRIOR and network.model.config.model_type.startswith("dinov2")
+    if quick and has_bfloat16(network.model.device):
+        network.model.to(torch.bfloat16)
+    names: list[str] = []
+    values, widths = np.empty((0, 0), np.float32), dict[str, int]()
+    with closing(_squares(files, PRIOR_SIDE if quick else None, skip)) as squares:
+        while batch := dict(itertools.islice(squares, _BATCH)):
+            blocks = _blocks(network, list(batch.values()), recipe, quick)
+            if not names:
+                widths = {name: block.shape[1] for name, block in blocks.items()}
+                values = np.empty((count, sum(widths.values())), np.float32)
+            values[len(names) : len(names) + len(batch)] = np.hstack(list(blocks.values()))
+            names += batch
+            progress(len(names), count)
+    if not names:
+        raise SimilisError("None of the images could be read.")
+    return Features(tuple(names), values[: len(names)], model, tuple(widths.items()))
+
+
+def _squares(
+    files: Iterable[ImageFile], side: int | None, skip: Callable[[Skipped], None]
+) -> Generator[tuple[str, Image.Image]]:
+    """Each image's largest centred square, so that no model's own resizing stretches it. Threads
+    decode the next batch while the network works on this one."""
+
+    def square(file: ImageFile) -> tuple[str, Image.Image] | Skipped:
+        try:
+            image = decode_image(file.read(), at_least=side or _FULL_SIDE).image
+        except UnreadableImage as error:
+            return Skipped(file.name, "unreadable", str(error))
+        return file.name, ImageOps.fit(image, (side or min(*image.size, _FULL_SIDE),) * 2)
+
+    with closing(in_threads(square, files, CORES, ahead=_BATCH)) as outcomes:
+        for outcome in outcomes:
+            if isinstance(outcome, Skipped):
+                skip(outcome)
+            else:
+                yield outcome
+
+
+def _blocks(
+    network: VisionNetwork, pictures: list[Image.Image], recipe: Recipe, quick: bool
+) -> dict[str, NDArray[Any]]:
+    output, layers = network.run(pictures, layers=recipe != Recipe.OUTPUT, as_they_are=quick)
+    blocks = {f"class token at {PRIOR_SIDE} pixels" if quick else OUTPUT: output}
+    if recipe == Recipe.LAYERS:
+        blocks |= {f"layer {depth}": layer.mean(dim=1) for depth, layer in enumerate(layers)}
+    elif layers:
+        depths = (math.ceil(share * (len(layers) - 1)) for share in _PRIOR_DEPTHS)
+        blocks |= {f"layer {depth}": _centre_mean(layers[depth]) for depth in depths}
+    arrays = {name: block.cpu().numpy() for name, block in blocks.items()}
+    if recipe == Recipe.PRIOR:
+        arrays["colour"] = np.stack([colour_histogram(picture) for picture in pictures])
+    return arrays
+
+
+def _centre_mean(layer: torch.Tensor) -> torch.Tensor:
+    """Each place is normalised first, since a few of a transformer's tokens grow very large."""
+    weights = torch.from_numpy(centre_weights(math.isqrt(layer.shape[1]))).to(layer.device)
+    return weights @ torch.nn.functional.layer_norm(layer, layer.shape[2:])

@@ -32,6 +32,11 @@ class Recipe(StrEnum):
     LAYERS = "layers"
     """That, and the mean of every layer."""
 
+    @classmethod
+    def behind(cls, blocks: Sequence[tuple[str, int]]) -> "Recipe":
+        """The recipe that gave these blocks to a prior."""
+        return cls.PRIOR if len(blocks) > 1 else cls.OUTPUT
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -137,7 +142,8 @@ def stack_features(parts: Sequence[Features]) -> Features:
 
 
 def join_features(tables: Mapping[str, Features]) -> Features:
-    """Tables of the same stimuli side by side, each block named after its table.
+    """Tables of the same stimuli side by side. The first keeps the names of its blocks, if it has
+    several, and all other blocks are named after their tables.
 
     A stimulus that a table lacks gets that table's mean, which says nothing about it.
     """
@@ -156,7 +162,10 @@ def join_features(tables: Mapping[str, Features]) -> Features:
         table.rows_of(first.stimuli)
         rows = table.rows_of(stimuli)
         parts.append(np.where(rows[:, None] < 0, table.values.mean(axis=0), table.values[rows]))
-        alone = len(table.blocks) == 1
-        blocks += [(label if alone else f"{label}: {name}", width) for name, width in table.blocks]
+        if len(table.blocks) == 1:
+            blocks.append((label, table.values.shape[1]))
+        else:
+            prefix = "" if table is first else f"{label}: "
+            blocks += [(prefix + name, width) for name, width in table.blocks]
     source = " + ".join(table.source for table in tables.values())
     return Features(stimuli, np.hstack(parts), source, tuple(blocks))

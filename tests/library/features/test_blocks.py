@@ -53,7 +53,7 @@ def test_joined_tables_are_matched_by_name_and_gaps_take_the_mean():
 
     joined = read_features({"net": BLOCKED, "sizes": sizes})
 
-    assert joined.blocks == (("net: output", 2), ("net: colour", 1), ("sizes", 1))
+    assert joined.blocks == (("output", 2), ("colour", 1), ("sizes", 1))
     assert joined.stimuli == tuple("abcd")
     assert joined.values.tolist() == [[0, 1, 2, 6], [3, 4, 5, 2], [6, 7, 8, 3], [3, 4, 5, 1]]
 

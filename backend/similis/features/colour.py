@@ -1,0 +1,34 @@
+"""The colours of an image, as a histogram in CIELAB."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from skimage.color import rgb2lab
+
+_SIDE = 32
+_LIGHTNESS, _OPPONENT = np.linspace(0, 100, 6), np.linspace(-60, 60, 7)
+"""The centres of the bins, 20 units apart on every axis, so that each is a cube."""
+
+
+def centre_weights(side: int) -> NDArray[np.float32]:
+    """(side * side,) weights of a square's cells that sum to 1 and fall off as a Gaussian, to
+    e^-2 at the middle of each edge. A photograph's subject is seldom at its rim."""
+    offsets = (np.arange(side) + 0.5) / side - 0.5
+    along = np.exp(-8 * offsets**2)
+    return (np.outer(along, along) / along.sum() ** 2).ravel().astype(np.float32)
+
+
+def colour_histogram(picture: Image.Image) -> NDArray[np.float32]:
+    """The roots of the centre-weighted shares of an sRGB image in each bin, so that Euclidean
+    distance is the Hellinger distance. A pixel is shared among the bins around it."""
+    small = picture.resize((_SIDE, _SIDE), Image.Resampling.BOX)
+    lightness, a, b = rgb2lab(np.asarray(small)).reshape(-1, 3).T
+    weighted = _shares(lightness, _LIGHTNESS) * centre_weights(_SIDE)[:, None]
+    hues = _shares(a, _OPPONENT)[:, :, None] * _shares(b, _OPPONENT)[:, None, :]
+    return np.asarray(np.sqrt(weighted.T @ hues.reshape(_SIDE**2, -1)).ravel(), dtype=np.float32)
+
+
+def _shares(values: NDArray[np.float64], centres: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(values, centres), split linearly between the two nearest centres."""
+    steps = (values.clip(centres[0], centres[-1])[:, None] - centres) / (centres[1] - centres[0])
+    return np.asarray((1 - np.abs(steps)).clip(0))
