@@ -14,7 +14,7 @@ from similis_cli.terminal import console
 
 if TYPE_CHECKING:
     from similis_server.recruiting.models import Campaign
-    from similis_server.recruiting.reporting import Progress
+    from similis_server.recruiting.standing import Progress
     from similis_server.studies.models import Study
 
 app = typer.Typer(no_args_is_help=True, help="Recruit and pay participants.")
@@ -178,7 +178,7 @@ def status(
     """Print spend, campaigns, and everyone whose work and pay disagree."""
     study = find_study(slug)
     from similis_server.api.recruiting.replies import StandingSerializer
-    from similis_server.recruiting.reporting import standing_of
+    from similis_server.recruiting.standing import standing_of
 
     standing = standing_of(study)
     if as_json:
@@ -200,7 +200,7 @@ def status(
 def people(slug: Slug, output: Output) -> None:
     """Write everyone who came, with their ID, code and pay, as CSV."""
     study = find_study(slug)
-    from similis_server.recruiting.reporting import people_csv
+    from similis_server.recruiting.standing import people_csv
 
     _write(output, people_csv(study))
 
@@ -209,7 +209,7 @@ def people(slug: Slug, output: Output) -> None:
 def ledger(slug: Slug, output: Output) -> None:
     """Write every payment as CSV."""
     study = find_study(slug)
-    from similis_server.recruiting.reporting import ledger_csv
+    from similis_server.recruiting.standing import ledger_csv
 
     _write(output, ledger_csv(study))
 
@@ -220,14 +220,14 @@ def withdraw(
 ) -> None:
     """Delete a participant's answers at their request. Their pay stands."""
     study = find_study(slug)
-    from similis_server.recruiting import withdrawing
+    from similis_server.recruiting import withdrawal
 
-    typer.echo(f"Deleted {withdrawing.withdraw(study, code):,} answers.")
+    typer.echo(f"Deleted {withdrawal.withdraw(study, code):,} answers.")
 
 
 def _order(study: "Study", kind: str, yes: bool, **given: Any) -> None:
     from similis_server.api.recruiting.requests import place_order
-    from similis_server.recruiting.ordering import confirm
+    from similis_server.recruiting.orders import confirm
 
     order = place_order(study, kind, given)
     typer.echo(f"{order.summary}\nPay {order.pay} + fees {order.fees} = {order.total}")
@@ -252,8 +252,8 @@ def _steer(slug: str, number: int, state: str) -> None:
 
 
 def _sync(*campaigns: "Campaign") -> None:
-    from similis_server.recruiting.reporting import progress_of
-    from similis_server.recruiting.syncing import sync_now
+    from similis_server.recruiting.standing import progress_of
+    from similis_server.recruiting.sync import sync_now
 
     faulty = False
     for campaign in campaigns:

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from similis_server.core.jobs import leases
 from similis_server.core.jobs.models import Job
-from similis_server.recruiting import syncing
+from similis_server.recruiting import sync
 from similis_server.recruiting.models import Campaign
 from tests.server.visitors import Visitor
 
@@ -14,10 +14,10 @@ API = "/api/v1/studies/flowers/recruiting/"
 
 def run_workers():
     """One sweep, and the jobs that it enqueues."""
-    syncing.sweep()
-    for job in Job.objects.filter(task=syncing.TASK):
-        leases.run(job.pk, syncing.sync, syncing.give_up)
-    assert not Job.objects.filter(task=syncing.TASK).exists()
+    sync.sweep()
+    for job in Job.objects.filter(task=sync.TASK):
+        leases.run(job.pk, sync.run, sync.give_up)
+    assert not Job.objects.filter(task=sync.TASK).exists()
 
 
 class Lab:

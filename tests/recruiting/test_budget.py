@@ -13,7 +13,7 @@ from rest_framework.test import APIClient
 
 from similis_server.core.refusals import Conflict
 from similis_server.participation.models import Session
-from similis_server.recruiting import ordering
+from similis_server.recruiting import orders
 from similis_server.recruiting.budget import spend_of
 from similis_server.recruiting.models import Campaign, Order
 from similis_server.recruiting.money import Money, to_cents
@@ -78,18 +78,18 @@ def test_a_fee_that_has_risen_past_the_cap_stops_the_bonus(lab, service):
 @pytest.mark.django_db(transaction=True)
 def test_the_cap_holds_when_orders_are_confirmed_at_the_same_moment(lab, service):
     lab.set(budget="30")
-    orders = [lab.order("recruit", **lab.request(5)).data["id"] for _ in range(6)]
+    numbers = [lab.order("recruit", **lab.request(5)).data["id"] for _ in range(6)]
 
     def confirm(number):
         try:
-            return ordering.confirm(lab.study, number, "someone").pk
+            return orders.confirm(lab.study, number, "someone").pk
         except Conflict:
             return None
         finally:
             connection.close()
 
     with ThreadPoolExecutor(12) as pool:
-        confirmed = set(pool.map(confirm, orders * 2)) - {None}
+        confirmed = set(pool.map(confirm, numbers * 2)) - {None}
     run_workers()
 
     assert (len(confirmed), lab.spend("committed"), len(service.vacancies())) == (3, 3000, 15)

@@ -9,7 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from similis_server.participation.models import PooledTrial
-from similis_server.recruiting import configuration, models
+from similis_server.recruiting import models, services
 from similis_server.recruiting.models import Batch, Campaign
 from similis_server.recruiting.services.mturk import _client
 from similis_server.rounds.stop_rules import stop_if_done
@@ -248,7 +248,7 @@ def test_syncs_come_often_while_people_wait_and_end_a_month_after_the_last(lab, 
 def test_the_sandbox_is_the_default_and_a_rehearsal_stays_one(lab, service, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delenv("SIMILIS_MTURK_ENDPOINT")
-        assert "sandbox" in configuration.mturk_endpoint()
+        assert "sandbox" in services.endpoint_of("mturk")
     monkeypatch.setattr(models, "MTURK_SANDBOX", service.url)
     lab.set(budget="0")
     lab.buy("recruit", **lab.request(2))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from similis_server.core.jobs import broker, leases
 from similis_server.core.jobs.models import Job
-from similis_server.recruiting import campaigns, paying, syncing
+from similis_server.recruiting import campaigns, payments, sync
 from similis_server.recruiting.models import Payment
 from tests.deployment import Deployment, background, wait_for
 from tests.recruiting.lab import API, only, run_workers
@@ -130,12 +130,12 @@ def test_a_worker_killed_while_paying_leaves_everyone_paid_once(lab, service, st
     command = [*deployment.command, "run", "worker", "short"]
     with background(command, env=deployment.environment, stderr=subprocess.DEVNULL) as worker:
         service.on_hang = worker.kill
-        syncing.sweep()
+        sync.sweep()
         wait_for(lambda: worker.poll() == -signal.SIGKILL)
     assert Payment.objects.filter(submission__person="A2").last().state == "sent"
 
     Job.objects.update(leased_until=timezone.now())
-    leases.run(Job.objects.get().pk, syncing.sync, syncing.give_up)
+    leases.run(Job.objects.get().pk, sync.run, sync.give_up)
     lab.sync()
 
     assert service.earned == {person: [150, 30][: 1 + (step == "BONUS")] for person in people}
@@ -243,12 +243,12 @@ def test_a_bonus_that_a_restored_ledger_lacks_waits_for_the_researcher(approved,
 def test_a_second_worker_on_the_same_job_does_not_pay_again(approved, monkeypatch):
     lab, service = approved, approved.service
     lab.bonus()
-    kind = type(syncing.connect(Payment.objects.last().campaign))
+    kind = type(sync.connect(Payment.objects.last().campaign))
     prepare = kind.prepare_bonus
 
     def overtaken(recruiter, payment):
         monkeypatch.setattr(kind, "prepare_bonus", prepare)
-        syncing.sync(lab.campaign)
+        sync.run(lab.campaign)
         return prepare(recruiter, payment)
 
     monkeypatch.setattr(kind, "prepare_bonus", overtaken)
@@ -286,13 +286,13 @@ def test_a_stop_does_not_wait_for_a_long_run_of_bonuses(approved, monkeypatch):
     lab, service = approved, approved.service
     lab.bonus("0.30", "First")
     lab.bonus("0.40", "Second")
-    send = paying._send
+    send = payments._send
 
     def send_and_stop(payment, recruiter):
         send(payment, recruiter)
         lab.steer("stopped")
 
-    monkeypatch.setattr(paying, "_send", send_and_stop)
+    monkeypatch.setattr(payments, "_send", send_and_stop)
     lab.sync()
     assert service.earned == {"A1": [150, 30]}
     run_workers()

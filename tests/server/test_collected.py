@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 
 from similis.judgments.arrays import Judgments
 from similis_server.participation.sessions import end_unfinished
-from similis_server.recruiting.withdrawing import withdraw
+from similis_server.recruiting.withdrawal import withdraw
 from similis_server.rounds import inputs, judgment_cache
 from similis_server.studies import files
 from similis_server.studies.changes import change_study

@@ -18,9 +18,8 @@ from similis_server.core.refusals import NotFound
 from similis_server.participation import sessions
 from similis_server.participation.models import Session
 from similis_server.participation.sessions import token_for
-from similis_server.recruiting import arriving
+from similis_server.recruiting import admission, links
 from similis_server.recruiting.budget import terms_of
-from similis_server.recruiting.leaving import exit_of
 from similis_server.studies.models import Study
 
 
@@ -50,7 +49,7 @@ class ArrivalWithLinkSerializer(ArrivalSerializer):
     """The parameters of the person's link go beside the rest."""
 
     def get_fields(self) -> dict[str, Any]:
-        tickets = [name for names in arriving.PARAMETERS.values() for name in names]
+        tickets = [name for names in links.PARAMETERS.values() for name in names]
         names = ["participant", "participantId", *tickets, "turkSubmitTo"]
         return super().get_fields() | {n: serializers.CharField(required=False) for n in names}
 
@@ -110,8 +109,8 @@ class StartView(APIView):
         if (study := sql.find(Study, "slug", slug)) is None:
             raise NotFound(f"There is no study named {slug}.", "not_found")
         given, link = _ARRIVAL.run_validation(request.data), cast(dict[str, Any], request.data)
-        ticket = arriving.read_ticket(link)
-        person = "" if ticket else arriving.link_id(terms_of(study), link)
+        ticket = links.read_ticket(link)
+        person = "" if ticket else links.link_id(terms_of(study), link)
         arrival = sessions.Arrival(
             *sessions.identify(person, given["browser"]),
             resume_key=given["browser"],
@@ -120,9 +119,9 @@ class StartView(APIView):
             address=client_address(request),
         )
         if ticket:
-            session = arriving.admit(study, arrival, ticket)
+            session = admission.admit(study, arrival, ticket)
         else:
-            session = arriving.admit_by_link(study, arrival, person)
+            session = admission.admit_by_link(study, arrival, person)
         return Response({"token": token_for(session), "total": session.total}, status=201)
 
 
@@ -135,9 +134,9 @@ class FinishView(ParticipantView):
     def post(self, request: Request) -> Response:
         """Get the completion code, the same every time. 409 while trials are unanswered."""
         session = sessions.finish_session(self.session.pk)
-        study, person, way_back = self.session.study, session.participant, exit_of(session)
+        study, person, way_back = self.session.study, session.participant, links.exit_of(session)
         # A recruiter pays for one session a place, so another must start from there.
-        free = way_back is None and person.source not in arriving.PARAMETERS
+        free = way_back is None and person.source not in links.PARAMETERS
         again = free and sessions.accepting(study) and sessions.may_start(person, study)
         return Response(
             {"completion_code": session.completion_code, "may_repeat": again, "exit": way_back}

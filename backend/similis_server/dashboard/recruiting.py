@@ -9,10 +9,12 @@ from django.views.decorators.http import require_safe
 
 from similis_server.api.recruiting.requests import TermsSerializer
 from similis_server.dashboard.views import visible_study
-from similis_server.recruiting import budget, campaigns, configuration, reporting, wages
-from similis_server.recruiting.models import Campaign, Order
+from similis_server.recruiting import budget, campaigns, wages
+from similis_server.recruiting.models import MTURK_SANDBOX, Campaign, Order, Service
 from similis_server.recruiting.money import SYMBOLS, units
+from similis_server.recruiting.services import endpoint_of
 from similis_server.recruiting.services.prolific import PLACEHOLDERS
+from similis_server.recruiting.standing import standing_of
 
 _PROBLEMS_SHOWN = 200
 
@@ -21,7 +23,7 @@ _PROBLEMS_SHOWN = 200
 @require_safe
 def page(request: HttpRequest, slug: str) -> HttpResponse:
     study = visible_study(request, slug)
-    standing, minutes = reporting.standing_of(study), wages.expected_minutes(study)
+    standing, minutes = standing_of(study), wages.expected_minutes(study)
     context = {
         "study": study,
         "standing": standing,
@@ -30,7 +32,7 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
         "currencies": SYMBOLS,
         "minutes": minutes,
         "fair_pay": units(wages.fair_pay(study, minutes * 60)),
-        "sandbox": configuration.mturk_endpoint() == configuration.MTURK_SANDBOX,
+        "sandbox": endpoint_of(Service.MTURK) == MTURK_SANDBOX,
         "has_public_url": bool(settings.PUBLIC_URL),
         "link": request.build_absolute_uri(campaigns.study_url(study)),
         "placeholders": PLACEHOLDERS,

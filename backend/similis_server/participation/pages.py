@@ -18,9 +18,9 @@ from similis_server.core.refusals import Refusal
 from similis_server.participation.counts import session_minutes
 from similis_server.participation.sessions import accepting
 from similis_server.participation.trials import practice_trial, sample_trials, session_length
-from similis_server.recruiting import arriving, configuration
-from similis_server.recruiting.budget import terms_of
-from similis_server.recruiting.withdrawing import withdraw
+from similis_server.recruiting import admission, links
+from similis_server.recruiting.services import mturk_sites
+from similis_server.recruiting.withdrawal import withdraw
 from similis_server.studies.models import Study
 
 _PREVIEW_TRIALS = 3
@@ -34,7 +34,7 @@ def study_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     """The whole task. Recruiters show it in a frame; it holds no cookie that a framer could use."""
     if request.GET.get("preview") == "1":
         return _researchers_preview(request, slug)
-    targets = [SELF, _MTURK_HOSTS, *configuration.mturk_sites()]
+    targets = [SELF, _MTURK_HOSTS, *mturk_sites()]
     framed = csp_replace({"frame-ancestors": None, "form-action": targets})
     return framed(xframe_options_exempt(partial(_participants_page, slug=slug)))(request)
 
@@ -50,17 +50,10 @@ def _participants_page(request: HttpRequest, slug: str) -> HttpResponse:
     study = _public_study(slug)
     given = request.GET.dict()
     try:
-        if given.get("assignmentId") == arriving.MTURK_PREVIEW:
-            arriving.submit_origin(given)
+        if given.get("assignmentId") == links.MTURK_PREVIEW:
+            links.submit_origin(given)
             return _page(request, study, preview="hit")
-        if ticket := arriving.read_ticket(given):
-            # A recruiter's frame may keep nothing in the browser, so the server says who has begun.
-            begun = arriving.session_of(study, ticket) is not None
-            place = f"{ticket.service}/{ticket.person}/{ticket.external_id}"
-            return _page(
-                request, study, identity=place, resume=begun, recruiter=ticket.service.label
-            )
-        return _page(request, study, identity=arriving.link_id(terms_of(study), given))
+        return _page(request, study, **admission.visitor(study, given))
     except Refusal as refusal:
         context = {"study": study, "refusal": refusal}
         return render(request, "recruiting/bad_link.html", context, status=refusal.status)
@@ -94,7 +87,7 @@ def withdrawal_page(request: HttpRequest, slug: str) -> HttpResponse:
     status = 200
     if request.method == "POST":
         try:
-            context |= {"deleted": withdraw(study, str(context["code"])), "done": True}
+            context["withdrawn"] = withdraw(study, str(context["code"]))
         except Refusal as refusal:
             context["refusal"], status = refusal, refusal.status
     return render(request, "recruiting/withdraw.html", context, status=status)

@@ -9,9 +9,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from similis_server.core.refusals import Conflict, NotFound, Refusal
-from similis_server.recruiting import budget, configuration, wages
+from similis_server.recruiting import budget, wages
 from similis_server.recruiting.models import Campaign, Payment, Service, Submission, Terms
-from similis_server.recruiting.services.connecting import connect
+from similis_server.recruiting.services import connect, endpoint_of
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
@@ -56,7 +56,7 @@ def plan(
     campaign = Campaign(
         study=study,
         service=service,
-        endpoint=configuration.prolific_endpoint() if prolific else configuration.mturk_endpoint(),
+        endpoint=endpoint_of(service),
         project=terms.prolific_project if prolific else "",
         description=description or _DESCRIPTION,
         minutes=minutes,

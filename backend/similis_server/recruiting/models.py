@@ -7,9 +7,10 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from similis_server.participation.models import Session, completion_code
-from similis_server.recruiting.configuration import MTURK_SANDBOX
 from similis_server.recruiting.money import Money
 from similis_server.studies.models import Study, random_key
+
+MTURK_SANDBOX = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
 
 
 class Service(models.TextChoices):
@@ -240,7 +241,7 @@ class Priced(models.Model):
 
 
 class Payment(Priced):
-    """A row of the ledger. `paying` describes its states."""
+    """A row of the ledger. `payments` describes its states."""
 
     class Kind(models.TextChoices):
         REWARD = "reward"

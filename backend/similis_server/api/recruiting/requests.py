@@ -8,8 +8,8 @@ from rest_framework import serializers
 
 from similis_server.api.errors import faults_in as faults
 from similis_server.core.refusals import Refusal
-from similis_server.recruiting import ordering
-from similis_server.recruiting.arriving import PARAMETERS
+from similis_server.recruiting import orders
+from similis_server.recruiting.links import PARAMETERS
 from similis_server.recruiting.models import Order, Service
 from similis_server.recruiting.money import SYMBOLS, to_cents, units
 from similis_server.studies.models import Study
@@ -163,11 +163,11 @@ class WithdrawalSerializer(Request):
 
 
 ORDERS: dict[str, tuple[type[Request], Callable[..., Order]]] = {
-    Order.Kind.RECRUIT: (CampaignRequestSerializer, ordering.recruit),
-    Order.Kind.PUBLISH: (PublishSerializer, ordering.publish),
-    Order.Kind.EXTEND: (ExtendSerializer, ordering.extend),
-    Order.Kind.APPROVE: (ApproveSerializer, ordering.approve),
-    Order.Kind.BONUS: (BonusSerializer, ordering.bonus),
+    Order.Kind.RECRUIT: (CampaignRequestSerializer, orders.recruit),
+    Order.Kind.PUBLISH: (PublishSerializer, orders.publish),
+    Order.Kind.EXTEND: (ExtendSerializer, orders.extend),
+    Order.Kind.APPROVE: (ApproveSerializer, orders.approve),
+    Order.Kind.BONUS: (BonusSerializer, orders.bonus),
 }
 
 

@@ -15,9 +15,9 @@ from similis_server.api.errors import ErrorSerializer
 from similis_server.api.recruiting import replies, requests
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.transfers import download
-from similis_server.recruiting import campaigns, ordering, reporting
+from similis_server.recruiting import campaigns, orders, standing
 from similis_server.recruiting.models import Terms
-from similis_server.recruiting.withdrawing import withdraw
+from similis_server.recruiting.withdrawal import withdraw
 from similis_server.studies.models import Study
 
 
@@ -25,7 +25,7 @@ class RecruitingView(ResearcherView):
     @schema({200: replies.StandingSerializer})
     def get(self, request: Request, slug: str) -> Response:
         """Settings, spend, campaigns, and everyone whose work and pay disagree."""
-        return Response(replies.StandingSerializer(reporting.standing_of(self.study)).data)
+        return Response(replies.StandingSerializer(standing.standing_of(self.study)).data)
 
     @schema({200: replies.StandingSerializer}, request=requests.TermsSerializer)
     def patch(self, request: Request, slug: str) -> Response:
@@ -46,7 +46,7 @@ class DraftView(ResearcherView):
     def post(self, request: Request, slug: str) -> Response:
         """Save a draft, which costs nothing until it is published."""
         made = campaigns.draft(self.study, **requests.CampaignRequestSerializer.read(request.data))
-        return Response(replies.CampaignSerializer(reporting.progress_of(made)).data, status=201)
+        return Response(replies.CampaignSerializer(standing.progress_of(made)).data, status=201)
 
 
 class CampaignView(ResearcherView):
@@ -54,7 +54,7 @@ class CampaignView(ResearcherView):
     def patch(self, request: Request, slug: str, number: int) -> Response:
         """Pause, resume or stop a campaign."""
         moved = campaigns.steer(self.study, number, **requests.SteerSerializer.read(request.data))
-        return Response(replies.CampaignSerializer(reporting.progress_of(moved)).data)
+        return Response(replies.CampaignSerializer(standing.progress_of(moved)).data)
 
 
 def _order_path(kind: str) -> URLPattern:
@@ -77,7 +77,7 @@ class ConfirmView(ResearcherView):
     @schema({200: replies.OrderSerializer}, request=None)
     def post(self, request: Request, slug: str, number: int) -> Response:
         """Spend what an order shows. Confirming it again changes nothing."""
-        order = ordering.confirm(self.study, number, request.user.get_username())
+        order = orders.confirm(self.study, number, request.user.get_username())
         return Response(replies.OrderSerializer(order).data)
 
 
@@ -109,14 +109,14 @@ class PeopleView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Everyone who came, with their recruiter's ID, code and pay. Not for publication."""
-        return download(f"{slug}-people.csv", reporting.people_csv(self.study))
+        return download(f"{slug}-people.csv", standing.people_csv(self.study))
 
 
 class LedgerView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Every payment. Not for publication."""
-        return download(f"{slug}-ledger.csv", reporting.ledger_csv(self.study))
+        return download(f"{slug}-ledger.csv", standing.ledger_csv(self.study))
 
 
 class WithdrawalView(APIView):

@@ -1,6 +1,7 @@
 """Prolific's REST API. A batch is a Prolific study, and a campaign needs only one."""
 
 import math
+import os
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache, partial
@@ -11,7 +12,6 @@ import httpx
 from django.utils.html import linebreaks
 
 from similis_server.core.refusals import Refusal
-from similis_server.recruiting import configuration
 from similis_server.recruiting.models import FINISHED, Batch, Campaign, Payment, Submission
 from similis_server.recruiting.money import units
 from similis_server.recruiting.services import interface
@@ -213,7 +213,7 @@ class Prolific:
         return interface.patiently(once)
 
     def _call_once(self, method: str, path: str, body: object, timeout: float) -> Any:
-        token = configuration.prolific_token()
+        token = os.environ.get("SIMILIS_PROLIFIC_TOKEN", "").strip()
         if not (token.isascii() and token.isprintable() and token):
             raise Unavailable("Set SIMILIS_PROLIFIC_TOKEN to an API token of Prolific's.")
         url, headers = (

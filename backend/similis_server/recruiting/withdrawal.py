@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from similis_server.core.refusals import NotFound
 from similis_server.participation.models import Participant
-from similis_server.recruiting.arriving import PARAMETERS
+from similis_server.recruiting.links import PARAMETERS
 from similis_server.recruiting.models import FINISHED
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from similis_server.recruiting import paying
+from similis_server.recruiting import payments
 from similis_server.recruiting.models import Batch, Campaign, Submission
 from similis_server.recruiting.services.interface import Posting, Recruiter
 
@@ -18,7 +18,7 @@ def reconcile(campaign: Campaign, recruiter: Recruiter, postings: dict[Batch, Po
         for key, status in reports.items():
             submission = known.get(key) or _adopt(campaign, batch, *key)
             if submission.status != status:
-                paying.record_status(campaign, submission, status)
+                payments.record_status(campaign, submission, status)
             if status == Status.WORKING:
                 at_work.append(submission.pk)
         # `unlisted` was read first, so someone who submits meanwhile is not missed.

@@ -4,6 +4,7 @@ Each step writes what it intends, calls, and then reads the result back, so a st
 short is finished by the next sync.
 """
 
+import math
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,10 +12,14 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from similis_server.participation.models import Session
+from similis_server.participation.quality import count_judgments
 from similis_server.participation.sessions import accepting
-from similis_server.recruiting import campaigns, pacing, screening
+from similis_server.recruiting import campaigns, groups
 from similis_server.recruiting.models import Batch, Campaign, Group, Submission
 from similis_server.recruiting.services.interface import Offer, Posting, Recruiter, noting
+from similis_server.rounds.models import Round
+from similis_server.rounds.schedule import usual_trials
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
@@ -111,7 +116,7 @@ def _allot(campaign: Campaign, recruiter: Recruiter, *, first: bool = False) -> 
     last = campaign.batches.last()
     if campaign.state == Campaign.State.STOPPED or (first and last):
         return last
-    count = max(int(first), pacing.places_to_add(campaign))
+    count = max(int(first), _places_to_add(campaign))
     if last and (more := min(count, recruiter.batch_places - last.places)) > 0:
         campaign.batches.filter(pk=last.pk).update(places=F("places") + more, live=False)
         count -= more
@@ -120,9 +125,36 @@ def _allot(campaign: Campaign, recruiter: Recruiter, *, first: bool = False) -> 
     return last
 
 
+def _places_to_add(campaign: Campaign) -> int:
+    """All that are left or, if paced, as many as there are chosen trials or a round to feed."""
+    counts = campaign.batches.aggregate(
+        offered=Sum("places", default=0), taken=Sum("taken", default=0)
+    )
+    offered, study = int(counts["offered"]), campaign.study
+    left = campaign.places - offered
+    if not campaign.paced:
+        return left
+
+    last = study.rounds.last()
+    theirs = Submission.objects.filter(batch__campaign=campaign)
+    if pooled := study.pool.count():
+        trials, coming = pooled, offered - counts["taken"]
+    elif last and last.state == Round.State.RUNNING:
+        return 0
+    else:
+        # With nothing chosen yet, gather the judgments that the next round waits for.
+        new = count_judgments(study) - (last.judgments if last else 0)
+        trials = max(1, usual_trials(study) - new)
+        over = theirs.filter(status__in=Submission.HANDED_IN) | theirs.filter(
+            status=Submission.Status.WORKING, session__state=Session.State.FINISHED
+        )
+        coming = offered - over.count()
+    return max(0, min(left, math.ceil(trials / study.ordinary_trials) - int(coming)))
+
+
 def _offer_of(batch: Batch, campaign: Campaign, recruiter: Recruiter) -> Offer:
-    barred = screening.group_id(campaign, recruiter, Group.Kind.BARRED)
-    premium = campaign.returning and screening.group_id(campaign, recruiter, Group.Kind.PREMIUM)
+    barred = groups.group_id(campaign, recruiter, Group.Kind.BARRED)
+    premium = campaign.returning and groups.group_id(campaign, recruiter, Group.Kind.PREMIUM)
     return Offer(batch, campaigns.study_url(campaign.study), barred, premium or "")
 
 

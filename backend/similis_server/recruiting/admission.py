@@ -1,95 +1,35 @@
-"""Read a recruiter's parameters, check them, and give the person their session."""
+"""Check a link's claim to a place, and give the person their session."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from similis_server.core.refusals import Forbidden, Refusal
+from similis_server.core.refusals import Forbidden
 from similis_server.participation.models import Session
 from similis_server.participation.sessions import Arrival, draft_session, start_session
-from similis_server.recruiting import configuration
-from similis_server.recruiting.models import FINISHED, Batch, Campaign, Service, Submission, Terms
+from similis_server.recruiting.budget import terms_of
+from similis_server.recruiting.links import Ticket, link_id, read_ticket
+from similis_server.recruiting.models import FINISHED, Batch, Campaign, Service, Submission
 from similis_server.recruiting.services.interface import Declined, ServiceError
 from similis_server.recruiting.services.prolific import Prolific
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
-MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
-PARAMETERS = {
-    Service.MTURK: ("workerId", "assignmentId", "hitId"),
-    Service.PROLIFIC: ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID"),
-}
-"""The names of the person, their place and its listing."""
 
-# IDs go into the paths of API calls, and an unfilled placeholder would make everyone one person.
-_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_PLACEHOLDER = re.compile(r"%SURVEY_CODE%|\{\{.*\}\}")
-
-
-@dataclass(frozen=True)
-class Ticket:
-    """A place at MTurk or Prolific, as a link claims it."""
-
-    service: Service
-    person: str
-    external_id: str
-    listing: str
-    submit_to: str
-
-    def submissions(self, study: Study) -> QuerySet[Submission]:
-        return study.submissions.filter(
-            service=self.service, person=self.person, external_id=self.external_id
-        )
-
-
-def submit_origin(given: Mapping[str, Any]) -> str:
-    """Where a finished HIT is to be posted, or "" if the link does not say."""
-    if "turkSubmitTo" not in given:
-        return ""
-    origin = str(given["turkSubmitTo"]).removesuffix("/")
-    if origin not in configuration.mturk_sites():
-        raise Refusal("turkSubmitTo is not an address of Mechanical Turk's.", "bad_link")
-    return origin
-
-
-def read_ticket(given: Mapping[str, Any]) -> Ticket | None:
-    """The ticket in a link's parameters, or None for a plain link."""
-    submit_to = submit_origin(given)
-    if given.get("assignmentId") == MTURK_PREVIEW:
-        raise Refusal("This is a preview. Accept the HIT to take part.", "preview")
-    # CloudResearch Connect sends an assignmentId too, so that alone does not mean MTurk.
-    if submit_to or ("workerId" in given and "assignmentId" in given):
-        service = Service.MTURK
-    elif "PROLIFIC_PID" in given:
-        service = Service.PROLIFIC
-    else:
-        return None
-    person, external_id, listing = (given.get(name, "") for name in PARAMETERS[service])
-    if service == Service.PROLIFIC:
-        # A link that was written by hand may name only the person, who then has one place.
-        external_id = external_id or person
-    for name, value in zip(PARAMETERS[service], (person, external_id, listing or "-"), strict=True):
-        if not (isinstance(value, str) and _ID.fullmatch(value)):
-            raise Refusal(
-                f"This link's {name} is missing or not valid. Open it from {service.label}.",
-                "bad_link",
-            )
-    return Ticket(service, person, external_id, listing or "", submit_to)
-
-
-def link_id(terms: Terms, given: Mapping[str, Any]) -> str:
-    """The person's ID in a plain link, or "". `participantId` is CloudResearch Connect's."""
-    names = filter(None, [terms.id_parameter, "participant", "participantId", "workerId"])
-    found = next((given[name] for name in names if given.get(name) not in (None, "")), "")
-    if type(found) not in (str, int) or not str(found).isprintable() or len(str(found)) > 200:
-        raise Refusal("The ID in this link must be text of at most 200 characters.", "bad_link")
-    if _PLACEHOLDER.fullmatch(person := str(found).strip()):
-        raise Refusal(f"This link has {person} in place of your ID.", "bad_link")
-    return person
+def visitor(study: Study, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What the participant's page is told about whoever opens a link with these parameters."""
+    ticket = read_ticket(given)
+    if ticket is None:
+        return {"identity": link_id(terms_of(study), given)}
+    return {
+        "identity": f"{ticket.service}/{ticket.person}/{ticket.external_id}",
+        "recruiter": ticket.service.label,
+        # A recruiter's frame may keep nothing in the browser, so the server says who has begun.
+        "resume": session_of(study, ticket) is not None,
+    }
 
 
 def admit_by_link(study: Study, arrival: Arrival, person: str) -> Session:

@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from similis_server.core.jobs import leases
 from similis_server.core.jobs.models import Job
-from similis_server.recruiting import offering, paying, reconciling, screening, wages
+from similis_server.recruiting import batches, groups, payments, submissions, wages
 from similis_server.recruiting.models import Batch, Campaign, Payment, Submission, sync_due
-from similis_server.recruiting.services.connecting import connect
+from similis_server.recruiting.services import connect
 from similis_server.recruiting.services.interface import Recruiter, ServiceError, noting
 
 TASK = "recruiting.sync"
@@ -32,14 +32,14 @@ def sync_now(campaign: Campaign) -> bool:
     while True:
         _enqueue(campaign)
         for job_id in jobs.values_list("pk", flat=True):
-            leases.run(job_id, sync, give_up)
+            leases.run(job_id, run, give_up)
         if jobs.exists():
             return False
         if not campaign.overdue():
             return True
 
 
-def sync(campaign_id: int) -> leases.Commit:
+def run(campaign_id: int) -> leases.Commit:
     """Every step is safe to repeat, and a step that fails holds up only those that need it."""
     campaign = Campaign.objects.select_related("study").get(pk=campaign_id)
     faults: list[str] = []
@@ -47,7 +47,7 @@ def sync(campaign_id: int) -> leases.Commit:
         recruiter = connect(campaign)
         with noting(faults, ServiceError):
             _follow(campaign, recruiter, faults)
-        paying.pay_bonuses(campaign, recruiter, faults)
+        payments.pay_bonuses(campaign, recruiter, faults)
     wages.measure(campaign)
     return partial(_finish, campaign, " ".join(list(dict.fromkeys(faults))[:3]))
 
@@ -57,17 +57,17 @@ def give_up(reason: str, campaign_id: int) -> None:
 
 
 def _follow(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
-    postings = offering.look(campaign, recruiter, faults)
-    reconciling.reconcile(campaign, recruiter, postings)
+    postings = batches.look(campaign, recruiter, faults)
+    submissions.reconcile(campaign, recruiter, postings)
     # Places are offered or given back only on a full picture of the batches.
     whole = not faults
     with noting(faults, ServiceError):
-        paying.pay_rewards(campaign, recruiter, faults)
-    screening.sort_people(campaign, recruiter, faults)
-    offering.follow_service(campaign)
+        payments.pay_rewards(campaign, recruiter, faults)
+    groups.sort_people(campaign, recruiter, faults)
+    batches.follow_service(campaign)
     if whole:
-        offering.offer(campaign, recruiter, faults)
-        offering.release(campaign, recruiter)
+        batches.offer(campaign, recruiter, faults)
+        batches.release(campaign, recruiter)
 
 
 @transaction.atomic
@@ -90,11 +90,11 @@ def _finish(campaign: Campaign, error: str) -> None:
 
 def _busy(campaign: Campaign) -> bool:
     """Whether someone may be waiting: for a place, for a decision or for money."""
-    batches, theirs = campaign.batches.all(), Submission.objects.filter(batch__campaign=campaign)
+    theirs = Submission.objects.filter(batch__campaign=campaign)
     handed_in = theirs.filter(status__in=Submission.HANDED_IN).count()
     return (
-        (offering.wants_people(campaign) and handed_in < campaign.places)
-        or batches.filter(state=Batch.State.OPEN, taken__lt=F("posted")).exists()
+        (batches.wants_people(campaign) and handed_in < campaign.places)
+        or campaign.batches.filter(state=Batch.State.OPEN, taken__lt=F("posted")).exists()
         or theirs.filter(status=Submission.Status.WORKING).exists()
         or campaign.payments.filter(state__in=[Payment.State.DUE, Payment.State.SENT]).exists()
     )

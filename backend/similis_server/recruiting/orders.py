@@ -10,10 +10,10 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from similis_server.core.refusals import Conflict, NotFound, Refusal
-from similis_server.recruiting import budget, campaigns, paying, wages
+from similis_server.recruiting import budget, campaigns, payments, wages
 from similis_server.recruiting.models import FINISHED, Campaign, Order, Payment, Submission
 from similis_server.recruiting.money import Money
-from similis_server.recruiting.services.connecting import connect
+from similis_server.recruiting.services import connect
 from similis_server.studies.models import Study, random_key
 
 PRICE_HOLDS = timedelta(minutes=30)
@@ -128,7 +128,7 @@ def _carry_out(order: Order, campaign: Campaign) -> None:
         case Order.Kind.APPROVE:
             submission = Submission.objects.get(pk=details["submission"])
             _require_submitted(submission)
-            paying.owe_reward(campaign, submission)
+            payments.owe_reward(campaign, submission)
         case Order.Kind.BONUS:
             _owe_bonuses(campaign, **details)
 
