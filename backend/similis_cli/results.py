@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.embedding import Catalog, check_output
+from similis_cli.embedding import Catalog
 from similis_cli.evaluation import write_pieces
 from similis_cli.study import Slug, find_study
-from similis_cli.terminal import progress_bar
+from similis_cli.terminal import check_output, progress_bar
 
 if TYPE_CHECKING:
     from similis_server.releases.models import Release

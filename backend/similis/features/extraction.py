@@ -38,7 +38,7 @@ def extract_features(
     stimuli: Sequence[str],
     model: str = DEFAULT_MODEL,
     progress: Progress = silent,
-    recipe: Recipe = Recipe.OUTPUT,
+    recipe: Recipe = Recipe.PRIOR,
 ) -> Features:
     """Features of paths or binary files, one for each of `stimuli`, which are read as needed.
 

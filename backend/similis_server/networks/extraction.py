@@ -9,7 +9,7 @@ from similis.errors import SimilisError
 from similis.evaluation.tallies import judged_only
 from similis.features.extraction import extract_features
 from similis.features.reading import read_features
-from similis.features.table import Features
+from similis.features.table import Features, Recipe
 from similis_server.core.jobs.leases import Commit, enqueue
 from similis_server.networks.leaderboard import request_scores
 from similis_server.networks.models import Network
@@ -49,8 +49,6 @@ def _run_model(network: Network) -> None:
     if Path(network.name).exists():
         # transformers would load that folder of the server in place of the Hub's model.
         raise SimilisError(f"{network.name} is not a model on the Hugging Face Hub.")
-    if not network.feature_files and study.feature_model == network.name:
-        network.feature_files = list(study.feature_files)
     judgments = all_judgments(study)[0]
     wanted = {*judged_only(judgments).stimuli, *(judgments.stimuli[i] for i in study.in_play)}
     network.total = len(wanted)
@@ -61,7 +59,7 @@ def _run_model(network: Network) -> None:
     if keys:
         renditions = (files.rendition_name(study.key, key) for key in keys.values())
         images = (io.BytesIO(files.fetch_bytes(name)) for name in renditions)
-        _add_part(network, extract_features(images, list(keys), model=network.name))
+        _add_part(network, extract_features(images, list(keys), network.name, recipe=Recipe.OUTPUT))
     network.done = network.total - len(wanted) + len(keys)
 
 

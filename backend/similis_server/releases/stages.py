@@ -4,7 +4,7 @@ Only workers import this.
 """
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -13,7 +13,6 @@ from typing import Any
 from django.core.files.storage import default_storage
 
 from similis.errors import SimilisError
-from similis.features.table import Features
 from similis.interchange.coordinates import coordinates_csv
 from similis.interchange.formats import write_csv
 from similis.judgments.arrays import PAD
@@ -79,7 +78,7 @@ def _freeze(study: Study, folder: str, scratch: Path) -> dict[str, str]:
         names = [name for name, row in zip(judgments.stimuli, rows, strict=True) if row != PAD]
         source = PurePath(features.source)
         public = source.name if source.is_absolute() else features.source
-        judged = Features(tuple(names), features.values[rows[rows != PAD]], public)
+        judged = replace(features.take(rows[rows != PAD]), stimuli=tuple(names), source=public)
         work["features"] = files.store(f"{folder}/features.npz", judged.save)
     return work
 

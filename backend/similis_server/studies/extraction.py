@@ -5,9 +5,10 @@ import logging
 from functools import partial
 
 from similis.features.extraction import extract_features
+from similis.features.table import Recipe
 from similis_server.core.jobs.leases import Commit
 from similis_server.studies import files, lifecycle
-from similis_server.studies.features import queue_features
+from similis_server.studies.features import load_features, queue_features
 from similis_server.studies.models import Study
 from similis_server.studies.starter import queue_refinement
 
@@ -23,7 +24,10 @@ def extract(study_id: int) -> Commit:
     lacking = study.stimuli.filter(index__gte=study.featured_count).order_by("index")
     names, keys = zip(*lacking.values_list("name", "key")[:_IMAGES_A_PART], strict=True)
     images = (io.BytesIO(files.fetch_bytes(files.rendition_name(study.key, key))) for key in keys)
-    features = extract_features(images, names, model=study.feature_model)
+    # A study that began with a network's output alone goes on so: its parts must match.
+    first = load_features(study.feature_files[:1])
+    recipe = Recipe.behind(first.blocks) if first else Recipe.PRIOR
+    features = extract_features(images, names, study.feature_model, recipe=recipe)
     name = files.store(f"{study.folder}/features/{study.featured_count}.npz", features.save)
     return partial(_record_part, study_id, name, len(names))
 

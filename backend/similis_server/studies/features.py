@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from django.db import transaction
 
-from similis.features.table import Features
+from similis.features.table import Features, stack_features
 from similis_server.core.jobs.leases import enqueue
 from similis_server.core.jobs.models import Job
 from similis_server.studies import files, lifecycle
@@ -43,7 +42,4 @@ def adopt_features(study: Study, features: Features) -> None:
 def load_features(names: Sequence[str]) -> Features | None:
     """The features in a study's `feature_files`, as one table."""
     parts = [files.fetch(name, Features.load) for name in names]
-    if not parts:
-        return None
-    stimuli = tuple(name for part in parts for name in part.stimuli)
-    return Features(stimuli, np.concatenate([part.values for part in parts]), parts[0].source)
+    return stack_features(parts) if parts else None
