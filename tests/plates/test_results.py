@@ -10,8 +10,9 @@ from rest_framework.test import APIClient
 from typer.testing import CliRunner
 
 from similis.errors import SimilisError
-from similis.plates.readers.log import ReadingLog
-from similis.plates.readers.running import read_all, with_masks
+from similis.plates.design import sample_plates
+from similis.plates.readers.log import ReadingLog, read_log
+from similis.plates.readers.running import read_adaptively, read_all, with_masks
 from similis.plates.results import by_task
 from similis.plates.sources import read_questions, read_readings
 from similis_cli import study as study_commands
@@ -92,6 +93,25 @@ def test_a_models_readings_stand_beside_peoples_until_removed(readings, research
     assert list(measured(researcher)) == [("people", "plate")]
 
 
+def test_a_models_thresholds_and_fixed_readings_leave_each_other_alone(
+    readings, researcher, tmp_path
+):
+    def threshold_run(task, trials):
+        log = ReadingLog(path := tmp_path / f"{task}{trials}.jsonl", readings[0]["reader"], {})
+        read_adaptively(lambda image, prompt: "zz", sample_plates(trials, task=task), log)
+        return read_log(path)
+
+    upload(researcher, readings)
+    fixed = measured(researcher)
+    for task, trials in (("numeric", 1), ("alphanumeric", 1), ("numeric", 2)):
+        assert upload(researcher, threshold_run(task, trials)).status_code == 201
+    assert measured(researcher) == fixed
+
+    upload(researcher, readings)
+    thresholds = researcher.get(f"{API}/plates/results/").json()["thresholds"]
+    assert {row["task"]: row["answers"] for row in thresholds} == {"numeric": 2, "alphanumeric": 1}
+
+
 def test_a_release_holds_anonymous_answers_and_a_report_that_its_command_makes_again(
     readings, researcher, tmp_path, monkeypatch
 ):
@@ -121,6 +141,7 @@ def test_a_release_holds_anonymous_answers_and_a_report_that_its_command_makes_a
 def test_readings_that_are_not_a_models_on_these_plates_are_refused(readings, researcher):
     for change, message in [
         ({"seed": 1}, "not this study's"),
+        ({"seed": 1, "mode": "adaptive"}, "not this study's"),
         ({"reader": "people"}, "Line 1 of model.jsonl"),
         ({"contrast": float("nan")}, "Line 1 of model.jsonl"),
         ({"response": None}, "Line 1 of model.jsonl"),

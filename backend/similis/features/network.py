@@ -51,7 +51,7 @@ class VisionNetwork:
 
 def load_network(name: str) -> VisionNetwork:
     """A name on the Hugging Face Hub or a local folder, in float32, on a GPU if there is one."""
-    with loading(f"the vision model {name!r}"):
+    with loading(f"Cannot load the vision model {name!r} from a folder or the Hugging Face Hub"):
         try:
             return _from_pretrained(name, download=False)
         except OSError:
@@ -76,8 +76,8 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def loading(what: str) -> Iterator[None]:
-    """Load `what` without transformers' notes and bars, and turn any failure into a message."""
+def loading(failure: str) -> Iterator[None]:
+    """Hide transformers' notes and bars, and report any error whole, after the words `failure`."""
     logging = transformers.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
@@ -89,9 +89,7 @@ def loading(what: str) -> Iterator[None]:
         cause = " ".join(str(error).split())
         if "torchvision" in cause.lower() or "timm" in cause.lower().split():
             cause += " To add torchvision and timm, run: pip install 'similis[vision]'"
-        raise SimilisError(
-            f"Cannot load {what} from a folder or the Hugging Face Hub: {cause}"
-        ) from error
+        raise SimilisError(f"{failure}: {cause}") from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from similis.errors import SimilisError
+from similis.plates.readers.replies import MAX_TOKENS, TIMEOUT_S
 from similis.plates.strings import Task
 from similis_cli.plates.options import PairsOption, SeedOption
 from similis_cli.terminal import console, progress_bar
@@ -51,6 +52,10 @@ KeyOption = Annotated[
     ),
 ]
 RetriesOption = Annotated[int, typer.Option(min=0, help="Further tries at a failed call.")]
+TimeoutOption = Annotated[
+    float, typer.Option(min=0.01, max=86_400, help="Seconds to wait for an endpoint's reply.")
+]
+TokensOption = Annotated[int, typer.Option(min=1, help="The longest reply of a local model.")]
 ExtraOption = Annotated[
     list[str] | None,
     typer.Option(help="NAME=VALUE for the endpoint's request or the local model's processor."),
@@ -71,6 +76,8 @@ def read(
     key_from: KeyOption = None,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="Endpoint calls at once.")] = 8,
     retries: RetriesOption = 4,
+    timeout: TimeoutOption = TIMEOUT_S,
+    max_tokens: TokensOption = MAX_TOKENS,
     option: ExtraOption = None,
 ) -> None:
     """Have a model read plates and their masks. Run it again to resume and retry failed calls."""
@@ -79,7 +86,9 @@ def read(
     from similis.plates.sources import read_questions
 
     questions = [q for q in with_masks(read_questions(plates, count)) if masks or q.shown != "mask"]
-    reader, log = _open(kind, model, output, name, prompt, base_url, key_from, retries, option)
+    reader, log = _open(
+        kind, model, output, name, prompt, base_url, key_from, retries, timeout, max_tokens, option
+    )
     with progress_bar(f"Reading {len(questions):,} images") as progress:
         threads = concurrency if kind == Kind.ENDPOINT else 1
         found = read_all(reader, questions, log, prompt=prompt, threads=threads, progress=progress)
@@ -109,6 +118,8 @@ def threshold(
     base_url: UrlOption = None,
     key_from: KeyOption = None,
     retries: RetriesOption = 4,
+    timeout: TimeoutOption = TIMEOUT_S,
+    max_tokens: TokensOption = MAX_TOKENS,
     option: ExtraOption = None,
 ) -> None:
     """Find the CIEDE2000 contrast at which a model reads half of the plates."""
@@ -117,7 +128,9 @@ def threshold(
     from similis.plates.readers.running import read_adaptively
 
     plates = sample_plates(trials, seed=seed, task=task, pairs=parse_pairs(pair))
-    reader, log = _open(kind, model, output, name, prompt, base_url, key_from, retries, option)
+    reader, log = _open(
+        kind, model, output, name, prompt, base_url, key_from, retries, timeout, max_tokens, option
+    )
     with progress_bar(f"Reading {trials:,} plates") as progress:
         found = read_adaptively(reader, plates, log, prompt=prompt, progress=progress)
     print(f"Contrast threshold, with its 95% interval: {found}")
@@ -149,6 +162,8 @@ def _open(
     base_url: str | None,
     key_from: str | None,
     retries: int,
+    timeout: float,
+    max_tokens: int,
     option: list[str] | None,
 ) -> tuple["Reader", "ReadingLog"]:
     from similis.plates.readers.log import ReadingLog
@@ -162,12 +177,17 @@ def _open(
             from similis.plates.readers.endpoint import EndpointReader
 
             return EndpointReader(
-                model, base_url=base_url, key_from=key_from, retries=retries, options=options
+                model,
+                base_url=base_url,
+                key_from=key_from,
+                retries=retries,
+                timeout_s=timeout,
+                options=options,
             ), log
         if kind == Kind.LOCAL:
             from similis.plates.readers.local import LocalReader
 
-            return LocalReader(model, options=options), log
+            return LocalReader(model, max_tokens=max_tokens, options=options), log
         from similis.plates.readers.resnet import ResNetReader
 
         return ResNetReader(Path(model)), log

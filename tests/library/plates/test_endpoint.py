@@ -1,5 +1,6 @@
 import base64
 import io
+import re
 import threading
 from functools import partial
 from operator import itemgetter
@@ -19,6 +20,8 @@ from similis.plates.readers.running import read_adaptively
 from similis.plates.results import by_task
 from similis.plates.sources import read_readings
 from similis.plates.strings import Task
+
+THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "Is it '17'?"}]}
 
 
 @pytest.fixture
@@ -47,6 +50,34 @@ def test_the_folders_own_pixels_are_sent_and_raw_replies_kept(read, folder, endp
     assert [(r["reply"], r["response"]) for r in read_log(log)] == [("It is **42**.\n", "42")] * 4
 
 
+def test_a_reply_in_chunks_is_read_from_its_text_and_not_its_thoughts(read, endpoint, log):
+    content = [THOUGHT, {"type": "text", "text": "4"}, {"type": "text", "text": "2"}]
+    endpoint.answer = lambda body: (200, {"choices": [{"message": {"content": content}}]})
+    read("--count", 1, "--no-masks")
+    [reading] = read_log(log)
+    assert (reading["reply"], reading["response"]) == ("<think>Is it '17'?</think>42", "42")
+
+
+def test_the_wait_for_a_reply_can_be_set(read, endpoint):
+    given_up = threading.Event()
+    endpoint.answer = lambda body: str(given_up.wait(60))
+    with pytest.raises(SimilisError, match="No reply came in time"):
+        read("--count", 1, "--no-masks", "--retries", 0, "--timeout", 0.2)
+    given_up.set()
+    assert "0 of 1 plates" in read("--count", 1, "--no-masks", "--timeout", 3600)
+
+
+def test_a_threshold_run_numbers_steps_that_lack_it_without_asking_again(log):
+    def run(reader):
+        read_adaptively(reader, sample_plates(2), ReadingLog(log, "m", {}))
+
+    run(lambda image, prompt: "42")
+    log.write_text(re.sub(r'"step": \d, ', "", log.read_text()))
+    run(None)
+
+    assert [reading["step"] for reading in read_log(log)] == [1, 2]
+
+
 def test_calls_overlap(read, endpoint):
     together = threading.Barrier(4, timeout=30)
     endpoint.answer = lambda body: str(together.wait())
@@ -67,6 +98,8 @@ def test_a_busy_endpoint_is_tried_again(read, endpoint, log):
         (200, {"error": "out of credit"}),
         (200, "a login page"),
         (200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}),
+        (200, {"choices": [{"message": {"content": "4"}, "finish_reason": "model_length"}]}),
+        (200, {"choices": [{"message": {"content": [THOUGHT]}, "finish_reason": "stop"}]}),
     ],
 )
 def test_a_failed_call_is_no_wrong_answer_and_only_it_is_repeated(read, endpoint, log, failure):

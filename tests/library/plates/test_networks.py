@@ -3,12 +3,13 @@
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from similis.errors import SimilisError
 from similis.plates.design import sample_plates
 from similis.plates.drawing import draw_plate
 from similis.plates.readers import resnet
+from similis.plates.readers.local import LocalReader
 from similis.plates.readers.log import read_log
 
 
@@ -46,17 +47,19 @@ def test_the_wrong_kind_of_model_is_refused(plates, base, folder, tmp_path, kind
         plates("read", folder, "--reader", kind, "--model", base, "-o", tmp_path / "r.jsonl")
 
 
-def save_chat_model(folder):
-    """A LLaVA whose every token is the first of its vocabulary, and which may say only one."""
-    words = Tokenizer(models.WordLevel({"42": 0, "<image>": 1, "word": 2}, unk_token="word"))
+def save_chat_model(folder, *, last_word="42", opening=""):
+    """A LLaVA that says "42", the first of its vocabulary, until it has said its `last_word`."""
+    vocabulary = {"42": 0, "<image>": 1, "word": 2, "<s>": 3}
+    words = Tokenizer(models.WordLevel(vocabulary, unk_token="word"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    words.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 3)])
     transformers.LlavaProcessor(
         transformers.CLIPImageProcessorPil(size={"shortest_edge": 28}, crop_size=28),
         transformers.PreTrainedTokenizerFast(
-            tokenizer_object=words, extra_special_tokens={"image_token": "<image>"}
+            tokenizer_object=words, bos_token="<s>", extra_special_tokens={"image_token": "<image>"}
         ),
         patch_size=14,
-        chat_template="<image> {{ messages[0].content[1].text }}",
+        chat_template=opening + "<image> {{ messages[0].content[1].text }}",
     ).save_pretrained(folder)
     small = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
     config = transformers.LlavaConfig(
@@ -64,7 +67,7 @@ def save_chat_model(folder):
             **small, num_attention_heads=1, image_size=28, patch_size=14
         ),
         text_config=transformers.LlamaConfig(
-            **small, num_attention_heads=1, vocab_size=3, eos_token_id=0
+            **small, num_attention_heads=1, vocab_size=4, eos_token_id=vocabulary[last_word]
         ),
         image_token_index=1,
     )
@@ -81,3 +84,27 @@ def test_a_local_models_reply_is_kept_without_the_prompt(plates, folder, tmp_pat
         ("plate", "42"),
         ("mask", "42"),
     ] * 4
+
+
+def test_a_local_reply_that_is_cut_off_is_a_failed_call(plates, folder, tmp_path):
+    save_chat_model(tmp_path / "chat", last_word="word")
+    log, model = tmp_path / "readings.jsonl", ("--reader", "local", "--model", tmp_path / "chat")
+
+    with pytest.raises(SimilisError, match=r"2 of 2 calls failed.*cut off at 3 tokens.*42 42 42"):
+        plates("read", folder, *model, "-o", log, "--count", 1, "--max-tokens", 3)
+
+
+@pytest.mark.parametrize("opening", ["", "{{ bos_token }} "])
+def test_a_local_model_gets_one_bos_token_whoever_writes_it(tmp_path, monkeypatch, opening):
+    save_chat_model(tmp_path, opening=opening)
+    prompts, llava = [], transformers.LlavaForConditionalGeneration
+    generate = llava.generate
+
+    def spy(model, **inputs):
+        prompts.append(inputs["input_ids"][0].tolist())
+        return generate(model, **inputs)
+
+    monkeypatch.setattr(llava, "generate", spy)
+    LocalReader(str(tmp_path))(draw_plate(sample_plates(1)[0]), "word")
+
+    assert prompts == [[3, 1, 1, 1, 1, 2]]

@@ -10,9 +10,10 @@ from PIL import Image
 
 from similis.errors import SimilisError
 from similis.plates.drawing import png_bytes
-from similis.plates.readers.replies import ReadingFailed
+from similis.plates.readers.replies import TIMEOUT_S, ReadingFailed
 
-TIMEOUT_S = 120
+# The last two are Mistral's.
+_UNFINISHED = ("length", "content_filter", "model_length", "error")
 
 
 class EndpointReader:
@@ -29,6 +30,7 @@ class EndpointReader:
         base_url: str | None = None,
         key_from: str | None = None,
         retries: int = 4,
+        timeout_s: float = TIMEOUT_S,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         if base_url is None:
@@ -44,7 +46,7 @@ class EndpointReader:
         self._model, self._options = model, options
         # The client insists on a key, though local servers need none. It backs off by itself.
         self._client = openai.OpenAI(
-            api_key=self._key or "none", base_url=base_url, max_retries=retries, timeout=TIMEOUT_S
+            api_key=self._key or "none", base_url=base_url, max_retries=retries, timeout=timeout_s
         )
 
     def __call__(self, image: Image.Image, prompt: str) -> str:
@@ -68,14 +70,16 @@ class EndpointReader:
                 f"The endpoint refused access: {self._describe(error)} "
                 "Name the environment variable that holds its key with --key-from."
             ) from None
+        except openai.APITimeoutError:
+            raise ReadingFailed("No reply came in time. --timeout allows more.") from None
         except (openai.APIError, ValueError) as error:
             raise ReadingFailed(self._describe(error)) from None
         # The client passes on whatever a server sends with status 200, checked or not.
         if not getattr(completion, "choices", None) or not completion.choices[0].message:
             raise ReadingFailed(f"The reply is no chat completion: {self._describe(completion)}")
         choice = completion.choices[0]
-        reply = choice.message.content or choice.message.refusal
-        if choice.finish_reason in ("length", "content_filter") or not isinstance(reply, str):
+        reply = _text_of(choice.message.content) or choice.message.refusal
+        if choice.finish_reason in _UNFINISHED or not isinstance(reply, str):
             raise ReadingFailed(f"The reply is unfinished ({choice.finish_reason}): {reply!r}")
         return reply
 
@@ -83,3 +87,14 @@ class EndpointReader:
         """Some servers quote the key back, and failures are saved."""
         text = str(problem)
         return (text.replace(self._key, "[key]") if self._key else text)[:500]
+
+
+def _text_of(content: Any) -> Any:
+    """Reasoning models may send a list of chunks, of which only those of type `text` are the
+    answer. Their thoughts are kept before it, within the tags that other such models write."""
+    if not isinstance(content, list):
+        return content
+    chunks = [chunk for chunk in content if isinstance(chunk, dict)]
+    said = "".join(str(chunk.get("text") or "") for chunk in chunks if chunk.get("type") == "text")
+    thought = "".join(str(_text_of(chunk.get("thinking")) or "") for chunk in chunks)
+    return f"<think>{thought}</think>{said}" if said and thought else said

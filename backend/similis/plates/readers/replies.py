@@ -12,6 +12,10 @@ PROMPTS = {
     ),
 }
 
+MAX_TOKENS = 512
+TIMEOUT_S = 600
+"""How long a local model's reply may be, and an endpoint may take, unless more is allowed."""
+
 _ONE = "[A-Za-z0-9]"
 _MARK = r"""["'`*{}\u2018-\u201d]"""
 _ANSWERS = [

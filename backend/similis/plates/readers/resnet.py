@@ -12,6 +12,7 @@ from torch.nn import functional
 from transformers import ResNetForImageClassification
 
 from similis.errors import SimilisError
+from similis.features.network import has_bfloat16
 from similis.plates.design import sample_plates
 from similis.plates.drawing import draw_plate
 from similis.plates.strings import CHARACTERS
@@ -64,8 +65,7 @@ def train_resnet(
     for epoch in range(epochs):
         order = torch.randperm(count)[: batches * BATCH].view(batches, BATCH)
         for step, batch in enumerate(order, start=epoch * batches + 1):
-            # bfloat16 is faster where the processor has it, and far slower where it does not.
-            with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+            with torch.autocast("cpu", enabled=has_bfloat16(torch.device("cpu"))):
                 logits = _logits(network, _warp(images[batch].float()))
             loss = functional.cross_entropy(logits.float(), labels[batch], label_smoothing=0.1)
             optimiser.zero_grad()

@@ -27,15 +27,20 @@ MAX_FAILURES_IN_A_ROW = 10
 
 @dataclass(frozen=True)
 class Question:
-    """A plate or its mask. A plate comes from `file` if there is one, or else from its recipe."""
+    """A plate or its mask. A plate comes from `file` if there is one, or else from its recipe.
+
+    `step` counts the plates of a threshold run, which draws its own and belongs to no study.
+    """
 
     plate: Plate
     shown: str = "plate"
     mode: str = "fixed"
     file: Path | None = None
+    step: int | None = None
 
     def record(self) -> Reading:
-        return {"shown": self.shown, "mode": self.mode, **record_of(self.plate)}
+        step = {"step": self.step} if self.step else {}
+        return {"shown": self.shown, "mode": self.mode, **record_of(self.plate), **step}
 
     def image(self) -> Image.Image:
         if self.shown == "mask":
@@ -93,14 +98,16 @@ def read_adaptively(
     """Show each plate in turn, at the contrast that the answers so far make most informative."""
     contrasts: list[float] = []
     correct: list[bool] = []
-    for plate in plates:
+    for step, plate in enumerate(plates, start=1):
         pair = with_contrast(plate.pair, next_contrast(contrasts, correct))
-        question = Question(replace(plate, pair=pair), mode="adaptive")
+        question = Question(replace(plate, pair=pair), mode="adaptive", step=step)
         reading = log.answer_to(question.record()) or _ask(reader, question, prompt, log)
         if reading["error"]:
             raise SimilisError(
                 f"A call failed. Run the command again to resume. It said: {reading['error']}"
             )
+        if "step" not in reading:
+            log.append(reading | {"step": step})
         contrasts.append(pair.contrast)
         correct.append(score(plate.text, reading["response"]).exact)
         progress(len(correct), len(plates))

@@ -6,18 +6,22 @@ from pathlib import Path
 from django.db import transaction
 
 from similis.errors import SimilisError
-from similis.plates.readers.log import read_log
+from similis.plates.readers.log import Reading, read_log
 from similis.plates.readings import COLUMNS
 from similis_server.core.refusals import Refusal, TooLarge
 from similis_server.kinds.plates.models import ModelRun
 from similis_server.kinds.plates.readings import PLATE_COLUMNS, list_plates
+from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
 MAX_MEGABYTES = 50
 
 
 def add_runs(study: Study, path: Path, name: str) -> list[str]:
-    """Store a file of readings, in place of earlier ones by the same readers. Return those."""
+    """Store a file of readings, and return their readers.
+
+    They replace what the same reader uploaded earlier of the same `_part`, and nothing else.
+    """
     if path.stat().st_size > MAX_MEGABYTES * 10**6:
         raise TooLarge(f"{name} is over the limit of {MAX_MEGABYTES} MB.", "too_large")
     try:
@@ -31,19 +35,30 @@ def add_runs(study: Study, path: Path, name: str) -> list[str]:
     runs = defaultdict(list)
     for reading in readings:
         # A threshold run draws its own plates, and masks are the same in every study.
-        compared = (reading["shown"], reading["mode"]) == ("plate", "fixed")
+        own_plates = reading["mode"] == "adaptive" and "step" in reading
+        compared = reading["shown"] == "plate" and not own_plates
         if compared and tuple(reading[column] for column in PLATE_COLUMNS) not in own:
             raise Refusal(
                 f"{name} holds readings of plates that are not this study's. "
-                "Have the model read the study's own plates.csv."
+                "Have the model read the study's own plates.csv. If they come from `similis plates "
+                "threshold`, run that command again, which marks them as its own."
             )
         kept = {column: reading[column] for column in COLUMNS}
         if not all(str(cell).isprintable() for cell in kept.values()):
             raise Refusal(f"{name} holds a reading with control characters.")
         runs[reading["reader"]].append(kept | {"error": "failed" if reading["error"] else ""})
     with transaction.atomic():
+        lifecycle.locked(study.pk)
         for reader, rows in runs.items():
-            ModelRun.objects.update_or_create(
-                study=study, reader=reader, defaults={"readings": rows}
+            run, _ = ModelRun.objects.get_or_create(
+                study=study, reader=reader, defaults={"readings": []}
             )
+            replaced = set(map(_part, rows))
+            run.readings = [row for row in run.readings if _part(row) not in replaced] + rows
+            run.save(update_fields=["readings"])
     return list(runs)
+
+
+def _part(reading: Reading) -> tuple[str, str]:
+    """What one command measures: fixed plates, masks, or the threshold of one task."""
+    return reading["shown"], reading["task"] if reading["mode"] == "adaptive" else ""
