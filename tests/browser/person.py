@@ -1,11 +1,14 @@
 """Drives the participant's page as a person would, by what is on the screen."""
 
+from itertools import pairwise
+
 from playwright.sync_api import expect
 
 from similis_server.participation.models import Answer
 
 LAPTOP = {"viewport": {"width": 1366, "height": 680}}
 PHONE = {"viewport": {"width": 375, "height": 620}, "has_touch": True, "is_mobile": True}
+SMALL_PHONE = PHONE | {"viewport": {"width": 360, "height": 640}}
 PHONE_SIDEWAYS = PHONE | {"viewport": {"width": 667, "height": 320}}
 
 
@@ -44,6 +47,28 @@ class Person:
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
+
+    def double_tap(self, target, between):
+        """Tap one spot twice, with the page's timers held so that a slow machine is as quick."""
+        box = target.bounding_box()
+        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        self.page.clock.install(time=0)
+        self.page.clock.pause_at(3600)
+        self.page.touchscreen.tap(*spot)
+        between()
+        self.page.touchscreen.tap(*spot)
+        self.page.clock.resume()
+
+    def enlarge_text(self, percent):
+        self.page.evaluate(f"document.documentElement.style.fontSize = '{percent}%'")
+
+    def reads_in_order(self, selector):
+        """Each of these parts is wholly on the screen, below the one before it."""
+        parts = self.view.locator(selector).all()
+        for part in parts:
+            expect(part).to_be_in_viewport(ratio=0.99)
+        for upper, lower in pairwise(part.bounding_box() for part in parts):
+            assert upper["y"] + upper["height"] <= lower["y"] + 0.5
 
     def waits_until(self, condition):
         for _ in range(400):

@@ -28,6 +28,7 @@ def test_answers_left_in_a_closed_tab_are_sent_on_the_next_visit(short_study, pe
     context.unroute(ANSWERS)
     person = Person(context.new_page())
     person.page.goto("/s/flowers/")
+    person.button("That was me").click()
     person.is_at("3 of 3")
     assert stored("choices") == [[2, 3], [4, 5]]
 
@@ -92,6 +93,7 @@ def test_a_tab_that_was_overtaken_catches_up_and_overwrites_nothing(short_study,
     person.begin()
     other = Person(person.page.context.new_page())
     other.page.goto("/s/flowers/")
+    other.button("That was me").click()
     for position in range(4):
         with other.page.expect_response(f"**/answers/{position}/"):
             other.answer(0, 1)

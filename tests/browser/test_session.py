@@ -116,6 +116,7 @@ def test_a_parameter_that_names_no_one_makes_no_new_person(short_study, person):
     person.begin()
     person.answer(0, 1)
     person.page.goto("/s/flowers/?utm_source=newsletter")
+    person.button("That was me").click()
     person.is_at("2 of 3")
     assert Session.objects.count() == 1
 

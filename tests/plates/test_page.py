@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from similis_server.participation.models import Trial
 from tests.browser.conftest import browser, new_page, page, person  # noqa: F401
-from tests.browser.person import LAPTOP, PHONE, PHONE_SIDEWAYS, Person, stored
+from tests.browser.person import LAPTOP, PHONE, PHONE_SIDEWAYS, SMALL_PHONE, Person, stored
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -62,6 +62,22 @@ def test_the_trial_fits_the_screen_and_nothing_corrects_the_typing(make_plates, 
     box = view.get_by_role("textbox")
     settings = ("autocapitalize", "autocorrect", "autocomplete", "spellcheck")
     assert [box.get_attribute(name) for name in settings] == ["none", "off", "off", "false"]
+
+
+def test_a_double_tap_answers_one_plate_and_large_text_overprints_nothing(make_plates, new_page):
+    make_plates({"count": 2}, session_trials=2, catch_trials=0)
+    person = Person(new_page(**SMALL_PHONE))
+    begin(person)
+    is_at(person.page, "1 of 2")
+    person.double_tap(person.button("see it"), lambda: is_at(person.page, "2 of 2"))
+
+    for percent in (130, 200):
+        person.enlarge_text(percent)
+        person.reads_in_order(".bar, .plate-prompt, .plate img, .plate-answer")
+    person.page.get_by_role("textbox").fill("42")
+    person.button("Next").tap()
+    person.code()
+    assert stored("response") == ["", "42"]
 
 
 def test_screening_plates_lead_into_the_ranking(screened_study, person):

@@ -2,11 +2,12 @@
 
 import { fetchTrials, finishSession, Refusal, startSession } from "./api.js";
 import { byId } from "./dom.js";
+import { identify } from "./identity.js";
 import { imagesOf } from "./images.js";
 import { kindOf } from "./kinds/index.js";
 import { Outbox } from "./outbox.js";
-import { ask, showFinished, showMessage, showProgress, watchConnection } from "./screens.js";
-import { Store } from "./storage.js";
+import { ask, showCodes, showFinished, showMessage, showProgress, watchPage } from "./screens.js";
+import { randomKey } from "./storage.js";
 import { answerAll, prefetch, present, waitFor } from "./trials.js";
 
 const CLOSED = "This study is not open";
@@ -25,14 +26,28 @@ const REFUSALS = {
 
 const config = JSON.parse(byId("config").textContent);
 const GIVE_BACK = config.recruiter ? ` Please return your place on ${config.recruiter}.` : "";
-const store = new Store(config.slug, config.identity);
+/** @type {import("./identity.js").Visitor} */
+let visitor;
+/** @type {import("./storage.js").Store} */
+let store;
 
-watchConnection();
-const ways = { hit: previewHit, researcher: previewSession };
-(ways[config.preview] ?? visit)().catch(explain);
+watchPage();
+if (CSS.supports("container-type", "size")) {
+  const ways = { hit: previewHit, researcher: previewSession };
+  (ways[config.preview] ?? visit)().catch(explain);
+} else {
+  showMessage(
+    "This browser is too old for the study",
+    "It cannot lay out the questions. Please open your link in a current version of Chrome, " +
+      "Edge, Firefox or Safari.",
+  );
+}
 
 /** @returns {Promise<void>} */
 async function visit() {
+  visitor = await identify(config.slug, config.identity);
+  ({ store } = visitor);
+  showCodes(store.get("codes") ?? []);
   let session = store.get("session") ?? (config.resume ? await start() : null);
   if (!session && !config.accepting) {
     await showMessage(
@@ -45,7 +60,10 @@ async function visit() {
     const completion = await complete(session);
     const codes = [...new Set([...(store.get("codes") ?? []), completion.completion_code])];
     store.set("codes", codes);
-    await showFinished(codes, completion.may_repeat && config.accepting, completion.exit);
+    store.set("finished", true);
+    const mayRepeat = completion.may_repeat && config.accepting && !visitor.inLab;
+    await showFinished(codes, mayRepeat, completion.exit);
+    showCodes(codes);
     session = null;
   }
 }
@@ -99,24 +117,19 @@ async function askConsent() {
 
 /** @returns {Promise<import("./api.js").Session>} A new session, or the one that they have. */
 async function start() {
+  // By this key the server knows a repeated start for the same one.
+  if (!store.get("browser")) store.set("browser", randomKey());
   const starting = startSession(config.slug, {
     ...Object.fromEntries(new URLSearchParams(location.search)),
     consent: true,
     consent_version: config.consent_version,
-    browser: browserKey(),
+    browser: store.get("browser"),
   });
   const session = await waitFor("Starting…", starting);
   store.set("session", session);
+  store.set("finished", null);
+  visitor.consented();
   return session;
-}
-
-/** @returns {string} A random key by which the server knows a repeated start for the same one. */
-function browserKey() {
-  if (!store.get("browser")) {
-    const bytes = crypto.getRandomValues(new Uint8Array(16));
-    store.set("browser", Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""));
-  }
-  return store.get("browser");
 }
 
 /**
@@ -160,19 +173,17 @@ async function practise(trial, again = async () => (await ask("ready")) === "aga
  */
 async function explain(error) {
   showProgress("");
-  const codes = store.get("codes");
-  const keepCodes = codes ? ` Your completion codes so far: ${codes.join(", ")}.` : "";
   if (!(error instanceof Refusal)) {
     console.error(error);
     const text = "The answers that you have given are kept. Reload the page to carry on.";
-    await showMessage("Something went wrong", text + keepCodes, "Reload");
+    await showMessage("Something went wrong", text, "Reload");
   } else if (error.status === 401) {
     const text = "The server no longer knows it. If you are owed payment, tell the researchers.";
-    await showMessage("This session has ended", text + keepCodes, "Start again");
+    await showMessage("This session has ended", text, "Start again");
     store.set("session", null);
   } else {
     const [title, action] = REFUSALS[error.code] ?? ["Something went wrong", "Try again"];
-    await showMessage(title, error.message + (action ? "" : GIVE_BACK) + keepCodes, action);
+    await showMessage(title, error.message + (action ? "" : GIVE_BACK), action);
   }
   location.reload();
 }

@@ -3,6 +3,11 @@
 import { byId, element, pressed } from "./dom.js";
 import { connection } from "./retry.js";
 
+const DOUBLE_TAP_MS = 500;
+
+/** @type {MouseEvent | null} The click or tap that is being acted on. */
+let tap = null;
+
 /**
  * Show one screen, and move the focus to it so that screen readers announce it.
  * @param {string} id
@@ -12,8 +17,29 @@ export function show(id) {
   const screen = byId(id);
   for (const other of screen.parentElement.children) other.hidden = other !== screen;
   scrollTo(0, 0);
-  screen.querySelector("[data-focus], h1").focus({ preventScroll: true });
+  screen.scrollTo(0, 0);
+  focusOn(screen);
+  if (tap) shield(tap);
   return screen;
+}
+
+/** @param {HTMLElement} screen */
+function focusOn(screen) {
+  screen.querySelector("[data-focus], h1").focus({ preventScroll: true });
+}
+
+/**
+ * Cover the spot of a tap that changed the screen, so that the second half of a double tap cannot
+ * press whatever lies there now. The rest of the screen works at once.
+ * @param {MouseEvent} event
+ */
+function shield({ clientX, clientY }) {
+  tap = null;
+  const cover = element("div", { class: "shield" });
+  Object.assign(cover.style, { left: `${clientX}px`, top: `${clientY}px` });
+  cover.onmousedown = (event) => event.preventDefault();
+  document.body.append(cover);
+  setTimeout(() => cover.remove(), DOUBLE_TAP_MS);
 }
 
 /**
@@ -22,7 +48,7 @@ export function show(id) {
  * @returns {Promise<string>} The value of that button.
  */
 export function ask(id) {
-  return pressed(show(id).querySelectorAll("button"));
+  return pressed(show(id).querySelectorAll(".actions button"));
 }
 
 /**
@@ -50,6 +76,15 @@ export function showMessage(title, text, action) {
 }
 
 /**
+ * Keep codes that were earned earlier in sight, above whatever screen comes.
+ * @param {string[]} codes Newest last.
+ */
+export function showCodes(codes) {
+  byId("kept").hidden = !codes.length;
+  byId("kept-codes").textContent = [...codes].reverse().join(", ");
+}
+
+/**
  * @param {string[]} codes The participant's completion codes, newest last.
  * @param {boolean} mayRepeat
  * @param {import("./api.js").Exit | null} exit
@@ -72,6 +107,8 @@ export function showFinished(codes, mayRepeat, exit) {
   byId("code-help").hidden = Boolean(exit);
   copy.classList.toggle("primary", !exit);
   if (exit) byId("exit").replaceChildren(wayBack(exit));
+  byId("resumed").hidden = true;
+  showCodes([]);
   showProgress("");
   show("finished");
   return pressed([byId("repeat")]);
@@ -101,8 +138,20 @@ export function showProgress(text, share) {
   Object.assign(byId("progress"), { hidden: share === undefined, value: share ?? 0 });
 }
 
-/** Say in the bar when requests are failing. */
-export function watchConnection() {
+/** Note taps, keep the keys working, and say in the bar when requests are failing. */
+export function watchPage() {
+  const noteTap = (event) => {
+    tap = event.detail ? event : null;
+    setTimeout(() => (tap = null));
+  };
+  addEventListener("click", noteTap, { capture: true });
+  // A press on the margin takes the focus from the trial, and with it the keys.
+  for (const type of ["pointerup", "click"]) {
+    addEventListener(type, () => {
+      if (document.activeElement === document.body && !byId("stage").hidden) focusOn(byId("stage"));
+    });
+  }
+
   const badge = byId("connection");
   connection.addEventListener("trouble", () => {
     Object.assign(badge, { textContent: "Reconnecting…", hidden: false });

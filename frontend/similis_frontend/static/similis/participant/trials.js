@@ -94,6 +94,7 @@ async function answerFrom(session, { answered, total, trials }, outbox) {
     showProgress(`${answered + 1} of ${total}`, answered / total);
     const trial = queue.shift();
     outbox.add(trial.position, await present(trial, outbox.failure));
+    byId("resumed").hidden = true;
     answered++;
     showProgress(`${answered} of ${total}`, answered / total);
   }

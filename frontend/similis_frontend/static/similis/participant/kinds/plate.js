@@ -89,17 +89,14 @@ export function render({ task }, { images: [image], submit }) {
     if (event.key === "Enter" && !event.isComposing && !next.disabled) next.onclick(event);
   });
   next.onclick = (event) => submit({ response: typed() }, event);
-  unseen.onclick = (event) => {
-    // The second click of a double click would land on the next plate's button.
-    if (event.detail < 2) submit({ response: "" }, event);
-  };
+  unseen.onclick = (event) => submit({ response: "" }, event);
 
   const help = element("p", { id: "plate-hint" }, hint);
   return element(
     "div",
     { class: "plate" },
     element("div", { class: "plate-prompt" }, label, help),
-    image,
+    element("div", { class: "plate-image" }, image),
     element("div", { class: "plate-answer" }, input, next, unseen),
   );
 }

@@ -70,15 +70,19 @@ export function render({ choose }, { images, elapsed, submit }) {
   const tiles = referenceImages.map((image, index) =>
     element("button", { type: "button", class: "tile" }, image, label(""), key(`${index + 1}`)),
   );
-  const hint = element("p", { "aria-live": "polite" });
+  const hint = element("span", { "aria-live": "polite" });
+  // Every hint takes its room from the start, so that the images never move under a finger.
+  const room = Array.from({ length: choose + 1 }, (_, chosen) =>
+    element("span", { class: "rank-room", "data-text": nextStep(chosen, choose) }),
+  );
   const next = element("button", { type: "button", class: "button primary" }, "Next");
   // Focus starts on the question and not on a reference, which would favour that one.
   const heading = element("h1", { tabindex: -1, "data-focus": "" }, question(choose));
   const root = element(
     "div",
     { class: "rank", tabindex: -1, "data-rows": rowCount(count) },
-    element("div", { class: "rank-prompt" }, heading, hint),
-    arrange(query, tiles),
+    element("div", { class: "rank-prompt" }, heading, element("p", {}, hint, ...room)),
+    element("div", { class: "rank-board" }, arrange(query, tiles)),
     element(
       "div",
       { class: "rank-next" },
