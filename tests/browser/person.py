@@ -50,6 +50,7 @@ class Person:
 
     def double_tap(self, target, between):
         """Tap one spot twice, with the page's timers held so that a slow machine is as quick."""
+        target.tap(trial=True)
         box = target.bounding_box()
         spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         self.page.clock.install(time=0)

@@ -6,8 +6,15 @@ import { persistently } from "./retry.js";
  * @typedef {{token: string, total: number}} Session
  * @typedef {{position: number, kind: string}} Trial Each kind adds its own fields.
  * @typedef {{answered: number, total: number, trials: Trial[]}} Batch
- * @typedef {{label: string, url: string, form: Record<string, string> | null}} Exit
- * @typedef {{completion_code: string, may_repeat: boolean, exit: Exit | null}} Completion
+ * @typedef {{label: string, url: string, form: Record<string, string> | null, code?: string}} Exit
+ */
+
+/**
+ * @typedef {object} Completion
+ * @property {string} completion_code
+ * @property {boolean} may_repeat
+ * @property {Exit | null} exit
+ * @property {string} [notice] What to do about pay, where it is not the usual.
  */
 
 /** The server understood a request and said no. The message is fit to show. */

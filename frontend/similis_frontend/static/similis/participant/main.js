@@ -48,7 +48,8 @@ async function visit() {
   visitor = await identify(config.slug, config.identity);
   ({ store } = visitor);
   showCodes(store.get("codes") ?? []);
-  let session = store.get("session") ?? (config.resume ? await start() : null);
+  let session = config.resume ? await resume() : store.get("session");
+  if (!session && config.ended) await showEnded();
   if (!session && !config.accepting) {
     await showMessage(
       CLOSED,
@@ -62,10 +63,24 @@ async function visit() {
     store.set("codes", codes);
     store.set("finished", true);
     const mayRepeat = completion.may_repeat && config.accepting && !visitor.inLab;
-    await showFinished(codes, mayRepeat, completion.exit);
+    await showFinished(codes, { ...completion, may_repeat: mayRepeat });
     showCodes(codes);
     session = null;
   }
+}
+
+/** @returns {Promise<import("./api.js").Session>} The session of their place at a recruiter. */
+function resume() {
+  // The server may have moved earlier work to this place, so a stored token is only second best.
+  return start().catch((refusal) => {
+    if (refusal.code === "throttled" && store.get("session")) return store.get("session");
+    throw refusal;
+  });
+}
+
+/** @returns {Promise<never>} Tells someone whose part is over what is left to do. */
+function showEnded() {
+  return showMessage(config.ended.title, config.ended.text, "", config.ended.exit);
 }
 
 /**
@@ -91,7 +106,7 @@ async function previewSession() {
     showProgress(`${done + 1} of ${config.samples.length}`, done / config.samples.length);
     await present(trial);
   }
-  await showFinished(["PREVIEW"], false, null);
+  await showFinished(["PREVIEW"], {});
 }
 
 /**
@@ -177,7 +192,12 @@ async function explain(error) {
     console.error(error);
     const text = "The answers that you have given are kept. Reload the page to carry on.";
     await showMessage("Something went wrong", text, "Reload");
+  } else if (error.status === 401 && error.code === "withdrawn") {
+    for (const name of ["session", "codes", "finished"]) store.set(name, null);
+    showCodes([]);
+    await (config.ended ? showEnded() : showMessage("You have withdrawn", error.message));
   } else if (error.status === 401) {
+    if (config.ended) await showEnded();
     const text = "The server no longer knows it. If you are owed payment, tell the researchers.";
     await showMessage("This session has ended", text, "Start again");
     store.set("session", null);

@@ -30,7 +30,7 @@ function focusOn(screen) {
 
 /**
  * Cover the spot of a tap that changed the screen, so that the second half of a double tap cannot
- * press whatever lies there now. The rest of the screen works at once.
+ * press whatever lies there now. The rest of the screen works at once, and a press there lifts it.
  * @param {MouseEvent} event
  */
 function shield({ clientX, clientY }) {
@@ -39,7 +39,13 @@ function shield({ clientX, clientY }) {
   Object.assign(cover.style, { left: `${clientX}px`, top: `${clientY}px` });
   cover.onmousedown = (event) => event.preventDefault();
   document.body.append(cover);
-  setTimeout(() => cover.remove(), DOUBLE_TAP_MS);
+  const lift = (event) => {
+    if (event?.target === cover) return;
+    cover.remove();
+    removeEventListener("pointerdown", lift);
+  };
+  addEventListener("pointerdown", lift);
+  setTimeout(lift, DOUBLE_TAP_MS);
 }
 
 /**
@@ -65,13 +71,16 @@ export function showWaiting(title, help) {
  * @param {string} title
  * @param {string} text
  * @param {string} [action] The label of a button, if there is anything to do.
+ * @param {import("./api.js").Exit | null} [exit] A way back to the recruiter.
  * @returns {Promise<string>} Resolves when that button is pressed.
  */
-export function showMessage(title, text, action) {
+export function showMessage(title, text, action, exit) {
   const screen = byId("message");
   screen.querySelector("h1").textContent = title;
   screen.querySelector("p").textContent = text;
-  Object.assign(screen.querySelector("button"), { textContent: action, hidden: !action });
+  Object.assign(screen.querySelector(".actions button"), { textContent: action, hidden: !action });
+  byId("message-exit").hidden = !exit;
+  if (exit) byId("message-exit").replaceChildren(wayBack(exit));
   return ask("message");
 }
 
@@ -86,14 +95,17 @@ export function showCodes(codes) {
 
 /**
  * @param {string[]} codes The participant's completion codes, newest last.
- * @param {boolean} mayRepeat
- * @param {import("./api.js").Exit | null} exit
+ * @param {Partial<import("./api.js").Completion>} completion
  * @returns {Promise<string>} Resolves if they ask for another session.
  */
-export function showFinished(codes, mayRepeat, exit) {
+export function showFinished(codes, { may_repeat: mayRepeat, exit, notice }) {
   const code = byId("completion-code");
   const copy = byId("copy");
-  code.textContent = codes.at(-1);
+  // Prolific expects one code from everyone, which cannot also serve to withdraw.
+  code.textContent = exit?.code || codes.at(-1);
+  byId("own-code").hidden = code.textContent === codes.at(-1);
+  byId("own-code").querySelector("code").textContent = codes.at(-1);
+  Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
   copy.textContent = "Copy";
   copy.onclick = () => {
     getSelection().selectAllChildren(code);
@@ -104,7 +116,7 @@ export function showFinished(codes, mayRepeat, exit) {
   byId("earlier").hidden = codes.length < 2;
   byId("repeat").hidden = !mayRepeat;
   byId("way-back").hidden = !exit;
-  byId("code-help").hidden = Boolean(exit);
+  byId("code-help").hidden = Boolean(exit || notice);
   copy.classList.toggle("primary", !exit);
   if (exit) byId("exit").replaceChildren(wayBack(exit));
   byId("resumed").hidden = true;
