@@ -12,7 +12,16 @@ import typer
 
 import similis
 from similis.errors import SimilisError
-from similis.evaluation.rows import MEASURES, TITLES, Row, in_words
+from similis.evaluation.rows import (
+    EXPLANATION,
+    INTERVALS,
+    TITLES,
+    Row,
+    count_in_words,
+    in_words,
+    shown_measures,
+    title_of,
+)
 from similis.files import whole_file
 from similis_cli.embedding import Catalog, JudgmentsFile, ModelFile, Seed
 from similis_cli.features import by_name, extract_folder
@@ -31,11 +40,21 @@ class Tool(StrEnum):
     PSIZ = "psiz"
 
 
+class Layers(StrEnum):
+    OUTPUT = "output"
+    ALL = "all"
+
+
 @app.command()
 def evaluate(
     judgments: JudgmentsFile,
     features: Annotated[
-        list[Path] | None, typer.Option(help="A network's features (.npz or CSV); repeatable.")
+        list[Path] | None,
+        typer.Option(help="Features: .npz, CSV or thingsvision's folder; repeatable."),
+    ] = None,
+    matrices: Annotated[
+        list[Path] | None,
+        typer.Option("--matrix", help="A square table of dissimilarities; repeatable."),
     ] = None,
     networks: Annotated[
         list[str] | None,
@@ -44,6 +63,15 @@ def evaluate(
     images: Annotated[
         Path | None, typer.Option(help="The folder or ZIP of images that --network is shown.")
     ] = None,
+    layers: Annotated[
+        Layers, typer.Option(case_sensitive=False, help="What to score of each --network.")
+    ] = Layers.OUTPUT,
+    chart: Annotated[
+        Path | None, typer.Option(help="Draw accuracy against depth, as PNG, SVG or PDF.")
+    ] = None,
+    reweight: Annotated[
+        bool, typer.Option("--reweight", help="Also score weights learned on other images.")
+    ] = False,
     embedding: Annotated[
         Path | None,
         typer.Option(help="A model fitted without features, instead of fitting one now."),
@@ -56,25 +84,49 @@ def evaluate(
     seed: Seed = 0,
 ) -> None:
     """Score networks' features against people's judgments."""
-    if not features and not networks:
-        raise SimilisError("Give --features FILE, or --network NAME with --images DIR.")
+    features, matrices, networks = features or [], matrices or [], networks or []
+    if not (features or matrices or networks):
+        raise SimilisError(
+            "Give --features FILE, --matrix FILE, or --network NAME with --images DIR."
+        )
     if bool(networks) != bool(images):
         raise SimilisError("--network and --images go together.")
     if embedding and no_embedding:
         raise SimilisError("Give either --embedding or --no-embedding, not both.")
-    for path in [*(features or []), *filter(None, [images, embedding])]:
+    if layers == Layers.ALL and not networks:
+        raise SimilisError("--layers all needs --network NAME and --images DIR.")
+    inputs = [*features, *matrices, *filter(None, [images, embedding])]
+    for path in inputs:
         if not path.exists():
             raise SimilisError(f"There is no {path}.")
-    named: dict[str, Network] = {**by_name(features or [], networks or [])}
+    if chart:
+        if layers != Layers.ALL or chart.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise SimilisError("--chart needs --layers all, and a name in .png, .svg or .pdf.")
+        check_output(chart, judgments, *inputs)
+    from similis.evaluation.matrices import read_matrix
+
+    named: dict[str, Network] = {
+        name: partial(read_matrix, path) if path in matrices else path
+        for name, path in by_name([*features, *matrices], networks).items()
+    }
     if images:
-        named |= {name: partial(extract_folder, images, name, "output") for name in networks or []}
+        recipe = "layers" if layers == Layers.ALL else "output"
+        named |= {name: partial(extract_folder, images, name, recipe) for name in networks}
     with progress_bar("Scoring") as progress:
         table = similis.read_judgments(judgments, catalog) if catalog else judgments
-        rows = similis.evaluate(table, named, embedding or not no_embedding, seed, progress)
+        rows = similis.evaluate(
+            table, named, embedding or not no_embedding, seed, progress, reweight=reweight
+        )
     if as_json:
         print(json.dumps(rows))
     else:
         _print_table(rows)
+    if chart:
+        from similis.evaluation.figure import layer_figure
+
+        with whole_file(chart) as file:
+            layer_figure(rows).savefig(file, format=chart.suffix[1:].lower())
+        console.print(f"Wrote {chart}.")
 
 
 @app.command()
@@ -112,16 +164,18 @@ def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
 
 
 def _print_table(rows: list[Row]) -> None:
+    first, shown = rows[0], shown_measures(rows[0])
     leaders = {row["distance"]: row["name"] for row in reversed(rows)}
-    shown = [name for name in MEASURES if rows[0][name] is not None]
     lines = [["Network", "Distance", *(TITLES[name] for name in shown), "Against the leader"]]
     for row in rows:
         behind = row["differences"].get(leaders[row["distance"]])
         gap = " ".join(in_words(behind, "triplet_accuracy", signed=True)) if behind else ""
         cells = (" ".join(in_words(row, name)) for name in shown)
-        lines.append([row["name"], row["distance"], *cells, gap])
-    if reference := rows[0]["embedding"]:
+        lines.append([title_of(row), row["distance"], *cells, gap])
+    lines.append(["Judgments", "", *(count_in_words(first, name) for name in shown), ""])
+    if reference := first["embedding"]:
         cells = (" ".join(in_words(reference, name)) for name in shown)
-        lines.append(["Embedding, held out", "", *cells, ""])
+        lines.append(["Ceiling", "", *cells, ""])
+        lines.append(["Judgments held out", "", *(count_in_words(reference, n) for n in shown), ""])
     print_columns(lines)
-    print(f"{rows[0]['judgments']:,} judgments. Brackets hold 95% bootstrap intervals.")
+    print(f"Chance is {first['chance']:.1%}. {EXPLANATION if reference else INTERVALS}")

@@ -83,4 +83,7 @@ def extract_folder(images: Path, model: str, recipe: str) -> "Features":
 def by_name(paths: Sequence[Path], taken: Sequence[str]) -> dict[str, Path]:
     """Files by their bare names or, where two would share one, by their paths."""
     stems = [*taken, *(path.stem for path in paths)]
-    return {path.stem if stems.count(path.stem) == 1 else str(path): path for path in paths}
+    return {
+        path.stem if path.stem and stems.count(path.stem) == 1 else str(path): path
+        for path in paths
+    }

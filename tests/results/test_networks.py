@@ -1,10 +1,17 @@
+from importlib import import_module
+
 import huggingface_hub.constants
 import numpy as np
 import pandas as pd
 import pytest
+from django.apps import apps
+from scipy.spatial.distance import cdist
 
 from similis.evaluation.api import evaluate
+from similis.evaluation.rows import DISTANCES
+from similis_server.core import accounts
 from similis_server.networks import extraction
+from similis_server.networks.models import Leaderboard
 from tests.library.evaluation.networks import save_tiny_network
 from tests.results.calls import STUDY, add_features, fetch_table, import_table, upload, work
 from tests.server.visitors import Visitor
@@ -50,6 +57,9 @@ def test_the_leaderboard_agrees_with_the_library_on_the_export(judged, researche
     assert max(series["values"][0] for series in accuracy["series"]) == pytest.approx(
         100 * downloaded["triplet_accuracy"][0]
     )
+    levels = [level["value"] for level in accuracy["levels"]]
+    assert levels == pytest.approx([50, 100 * downloaded["triplet_accuracy"][3]])
+    assert downloaded["random_judgments"][0] == standings["rows"][0]["counts"]["random_accuracy"]
 
 
 def test_another_network_needs_no_new_fit_until_the_judgments_change(judged, researcher, truth):
@@ -81,6 +91,45 @@ def test_a_hub_model_is_run_in_parts_and_a_missing_one_fails_alone(
     assert (tiny["state"], tiny["done"], absent["state"]) == ("ready", 20, "failed")
     assert "lab/absent" in absent["error"]
     assert [row["name"] for row in standings["rows"]] == ["lab/tiny"] * 3
+
+
+def test_layers_learned_weights_and_a_matrix_have_rows_and_go_with_their_network(
+    judged, researcher, hub, truth
+):
+    asked = {"name": "lab/tiny", "layers": True, "reweight": True}
+    tiny = researcher.post(f"{STUDY}networks/", asked).json()
+    matrix = pd.DataFrame(cdist(truth[1], truth[1]), truth[0], truth[0]).to_csv().encode()
+    upload(researcher, "networks/", "features", "brain.csv", matrix, matrix=True)
+    work()
+
+    names = dict.fromkeys(row["name"] for row in board(researcher)["rows"])
+    blocks = [f"lab/tiny: {block}" for block in ("layer 0", "layer 1", "reweighted")]
+    assert list(names) == ["brain", "lab/tiny", *blocks]
+    accuracy, _, depth = researcher.get(f"{STUDY}leaderboard/charts/").json()
+    assert accuracy["x"] == ["brain", "lab/tiny", "lab/tiny: reweighted"]
+    assert (depth["x"], len(depth["series"][0]["values"])) == ([0, 0.5, 1], 3)
+    researcher.delete(f"{STUDY}networks/{tiny['id']}/")
+    assert [row["name"] for row in board(researcher)["rows"]] == ["brain"]
+    assert researcher.post(f"{STUDY}networks/", {"name": "a/b", "matrix": True}).status_code == 400
+
+
+def test_rows_of_an_earlier_release_are_shown_without_the_agreement_of_members(
+    judged, researcher, client
+):
+    names = "triplet_accuracy", "random_accuracy", "active_accuracy", "spearman"
+    measures = dict.fromkeys(names, 0.73) | {f"{name}_interval": [0.7, 0.8] for name in names}
+    row = measures | {"name": "old", "judgments": 208, "embedding_difference": measures}
+    row |= {"differences": {}, "embedding": measures | {"judgments": 30}}
+    Leaderboard.objects.create(study=judged, rows=[row | {"distance": d} for d in DISTANCES])
+
+    migration = import_module("similis_server.networks.migrations.0003_blocks_and_ceiling")
+    migration.complete_rows(apps, None)
+
+    table = fetch_table(researcher, "leaderboard.csv")
+    assert table["spearman"].fillna(0).tolist() == [0.73, 0.73, 0.73, 0]
+    assert researcher.get(f"{STUDY}leaderboard/charts/").json()[1]["levels"] == []
+    client.force_login(accounts.administrator(), "django.contrib.auth.backends.ModelBackend")
+    assert "73.0 <small>[70.0, 80.0]" in client.get("/studies/flowers/networks/").text
 
 
 def test_a_name_never_leads_to_a_folder_on_the_server(judged, researcher, tmp_path, monkeypatch):

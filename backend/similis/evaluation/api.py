@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from similis.embedding.api import fit
 from similis.embedding.model import Model
 from similis.errors import SimilisError
-from similis.evaluation.bootstrap import REFITS
+from similis.evaluation.halves import SPLITS, half_closeness
 from similis.evaluation.leaderboard import rank_networks
+from similis.evaluation.matrices import Matrix
 from similis.evaluation.rows import Row
 from similis.evaluation.tallies import (
     Tally,
     judged_only,
-    refit_closeness,
+    judged_pairs,
     tally_embedding,
     tally_network,
 )
@@ -29,7 +30,7 @@ from similis.judgments.frames import column_name, from_frame
 from similis.judgments.reading import FilePath, read_judgments
 from similis.progress import Progress, silent
 
-Network = pd.DataFrame | Features | FilePath | Callable[[], Features]
+Network = pd.DataFrame | Features | Matrix | FilePath | Callable[[], Features | Matrix]
 
 
 def evaluate(
@@ -38,6 +39,8 @@ def evaluate(
     embedding: Model | FilePath | bool = True,
     seed: int = 0,
     progress: Progress = silent,
+    *,
+    reweight: bool = False,
 ) -> list[Row]:
     """Score networks' features against people's judgments.
 
@@ -47,19 +50,21 @@ def evaluate(
         A table as for `fit`, or its file. An `origin` column sets random trials apart from
         actively chosen ones, and intervals resample the `session` column.
     networks
-        Features by name: a file, a DataFrame indexed by stimulus, or a function that gives
-        `Features`. Files and functions are read one at a time.
+        Features by name: a file, a DataFrame indexed by stimulus, what `read_matrix` gives, or a
+        function that gives `Features`. Files and functions are read one at a time.
     embedding
         The reference for correlations. True fits one to the judgments, without image features.
         A model or its file must have been fitted without them too, and is taken as fixed.
         False leaves it out.
     seed
         Seeds the fit and the bootstrap.
+    reweight
+        Also score each network under a weight for each feature, learned on other images.
 
     Returns
     -------
-    A row for each network and distance, the most accurate first. `pandas.json_normalize` makes a
-    table of them.
+    A row for each network and distance, the most accurate first, and then rows for any further
+    blocks. `pandas.json_normalize` makes a table of them.
     """
     if not isinstance(networks, Mapping) or not networks:
         raise SimilisError("Give the networks' features by name, as in {'resnet': 'resnet.npz'}.")
@@ -70,22 +75,26 @@ def evaluate(
         reference = tally_embedding(given, arrays)
 
     tallies: dict[str, Tally] = {}
-    steps = len(networks) + 1 + REFITS * (embedding is True)
+    steps = len(networks) + 1 + SPLITS * (embedding is True)
     for name, network in networks.items():
         progress(len(tallies), steps)
-        tallies[name] = tally_network(
-            network() if callable(network) else read_features(network), arrays
-        )
+        tallies[name] = tally_network(_read(network), arrays, reweight=reweight, seed=seed)
     progress(len(tallies), steps)
     if embedding is True:
-        model, refits = fit(arrays, seed=seed), []
-        for number in range(REFITS):
-            progress(len(tallies) + 1 + number, steps)
-            refits.append(refit_closeness(arrays, model.dimensions, seed, number))
-        reference = replace(tally_embedding(model, arrays), refits=np.array(refits))
+        model, pairs, halves = fit(arrays, seed=seed), judged_pairs(arrays), []
+        for split in range(SPLITS):
+            progress(len(tallies) + 1 + split, steps)
+            halves.append(half_closeness(arrays, pairs, model.dimensions, seed, split))
+        reference = replace(tally_embedding(model, arrays), halves=np.vstack(halves))
     rows = rank_networks(arrays, origin, tallies, reference, seed)
     progress(steps, steps)
     return rows
+
+
+def _read(network: Network) -> Features | Matrix:
+    if callable(network):
+        return network()
+    return network if isinstance(network, Matrix) else read_features(network)
 
 
 def _scored(judgments: pd.DataFrame | FilePath) -> tuple[Judgments, NDArray[Any]]:

@@ -2,19 +2,19 @@
 so that the difference of two columns is a paired difference."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
-from similis.judgments.arrays import PAD, Judgments
+from similis.judgments.arrays import PAD
 
 RESAMPLES = 1000
 LEVEL = 0.95
-REFITS = 8
-"""Resamples of the sessions that the embedding is fitted to again. Each costs a member's fit."""
+FEWEST_JUDGMENTS = 20
+"""Fewer get no interval: they often agree by chance, and resamples would then hardly differ."""
 
 _MOST_GROUPS = 2000
 _RESAMPLES_A_CHUNK = 50
@@ -28,7 +28,7 @@ class SessionBootstrap:
     """
 
     def __init__(self, session: NDArray[np.int32], rng: np.random.Generator) -> None:
-        unit = _units(session)
+        unit = numbered_units(session)
         units = unit.max() + 1
         self._group = rng.permutation(units)[unit] % _MOST_GROUPS
         self._weights = np.vstack(list(_resample(min(units, _MOST_GROUPS), rng)))
@@ -39,30 +39,27 @@ class SessionBootstrap:
         above, below = (np.bincount(group, counts[rows], groups) for counts in (right, total))
         with np.errstate(invalid="ignore"):
             replicates: NDArray[Any] = self._weights @ above / (self._weights @ below)
-        if np.count_nonzero(below) < 2:
+        units = np.count_nonzero(below)
+        if units < 2 or len(group) < FEWEST_JUDGMENTS:
             replicates[1:] = np.nan
-        return replicates
+            return replicates
+        # The bootstrap takes the spread of a few sessions for known. Student's t does not.
+        tail = (1 + LEVEL) / 2
+        widening = stdtrit(units - 1, tail) / ndtri(tail) * np.sqrt(units / (units - 1))
+        return np.asarray((replicates[0] + widening * (replicates - replicates[0])).clip(0, 1))
 
 
-def resample_sessions(judgments: Judgments, rng: np.random.Generator) -> Judgments:
-    """One resample, in which a session that is drawn twice weighs double."""
-    unit = _units(judgments.session)
-    units = unit.max() + 1
-    draws = np.bincount(rng.integers(units, size=units), minlength=units)
-    return replace(judgments, weight=judgments.weight * draws[unit]).usable()
+def half_deviations(columns: NDArray[Any], halves: NDArray[Any]) -> NDArray[np.float64]:
+    """What to add to `spearman`'s replicates of `columns` (C, P) for the draw of people.
 
-
-def session_deviations(columns: NDArray[Any], refits: NDArray[Any]) -> NDArray[np.float64]:
-    """What to add to `spearman`'s replicates of `columns` (C, P) for the draw of sessions.
-
-    `refits` (R, P) are the embedding's similarities under resampled sessions. Only their spread
-    counts: a resample holds fewer different sessions, and so lowers every correlation.
+    `halves` (2 S, P) are the similarities of fits to the two halves of S splits. Half the
+    difference between a split's two correlations varies as the whole sample's correlation does.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = np.corrcoef(_ranks(columns), _ranks(refits))
-    each, count = matrix[: len(columns), len(columns) :], len(refits)
-    deviations = (each - each.mean(axis=1, keepdims=True)) * np.sqrt(count / (count - 1))
-    return np.pad(deviations[:, np.arange(RESAMPLES) % count], ((0, 0), (1, 0)))
+        each = np.corrcoef(_ranks(columns), _ranks(halves))[: len(columns), len(columns) :]
+    gaps = np.nan_to_num(each[:, ::2] - each[:, 1::2]) / 2
+    draws = np.random.default_rng(0).standard_normal((gaps.shape[1], RESAMPLES))
+    return np.pad(gaps @ draws / np.sqrt(gaps.shape[1]), ((0, 0), (1, 0)))
 
 
 def spearman(
@@ -100,8 +97,8 @@ def summarise(replicates: NDArray[Any]) -> tuple[float | None, list[float] | Non
     return float(estimate), np.quantile(resampled, ends).tolist() if resampled.size else None
 
 
-def _units(session: NDArray[np.int32]) -> NDArray[np.intp]:
-    """Sessions numbered from 0. A judgment without one stands alone."""
+def numbered_units(session: NDArray[np.int32]) -> NDArray[np.intp]:
+    """Sessions or participants numbered from 0. A judgment without one stands alone."""
     alone = -1 - np.arange(len(session))
     return np.unique(np.where(session == PAD, alone, session), return_inverse=True)[1]
 

@@ -25,7 +25,8 @@ def pair_distances(
         sums: NDArray[np.float64] = _sums(values, first[part], second[part])
         return sums
 
-    dot, left, right, l1, squares = np.hstack(thread_map(run, range(0, len(first), _PAIRS_A_TASK)))
+    starts = range(0, max(len(first), 1), _PAIRS_A_TASK)
+    dot, left, right, l1, squares = np.hstack(thread_map(run, starts))
     lengths = np.sqrt(left) * np.sqrt(right)
     cosine = np.divide(dot, lengths, out=np.zeros_like(dot), where=lengths > 0)
     return np.stack([1 - cosine, l1, np.sqrt(squares)])

@@ -1,23 +1,27 @@
 """Turns tallies into the rows of a leaderboard, with intervals and paired differences."""
 
 from collections.abc import Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from similis.errors import SimilisError
 from similis.evaluation.bootstrap import (
+    FEWEST_JUDGMENTS,
     RESAMPLES,
     SessionBootstrap,
-    session_deviations,
+    half_deviations,
     spearman,
     summarise,
 )
-from similis.evaluation.rows import DISTANCES, MEASURES, ORIGINS, Row
+from similis.evaluation.halves import spearman_brown
+from similis.evaluation.rows import MEASURES, ORIGINS, Row
 from similis.evaluation.tallies import Tally, judged_pairs
-from similis.evaluation.triplets import count_triplets
-from similis.judgments.arrays import Judgments
+from similis.evaluation.triplets import chance_accuracy, count_triplets
+from similis.judgments.arrays import ODD_ONE_OUT, Judgments
+
+_COLUMNS_A_CHUNK = 64
 
 
 def rank_networks(
@@ -27,63 +31,90 @@ def rank_networks(
     embedding: Tally | None,
     seed: int = 0,
 ) -> list[Row]:
-    """A row for each network and distance, the most accurate first.
+    """A row for each network and distance, the most accurate first, and then their other blocks.
 
     `origin` (N,) is text that says why each trial was shown. All tallies are of `judgments`.
     """
-    rng = np.random.default_rng(seed)
-    sessions, total = SessionBootstrap(judgments.session, rng), count_triplets(judgments)
-    subsets = [np.ones(len(judgments), dtype=bool)]
+    sessions = SessionBootstrap(judgments.session, np.random.default_rng(seed))
+    total, chance = count_triplets(judgments), chance_accuracy(judgments)
+    subsets = [np.ones(len(judgments), dtype=bool), judgments.rule == ODD_ONE_OUT]
     subsets += [np.isin(origin, origins) for origins in ORIGINS.values()]
 
-    def accuracies(right: NDArray[np.uint8], counted: NDArray[np.bool_]) -> list[NDArray[Any]]:
-        return [sessions.ratio(right, total, subset & counted) for subset in subsets]
+    def replicates(right: NDArray[Any], counted: NDArray[Any], last: NDArray[Any]) -> NDArray[Any]:
+        return np.stack([*(sessions.ratio(right, total, s & counted) for s in subsets), last])
 
-    entries = [(name, index) for name in networks for index in range(len(DISTANCES))]
-    *correlations, agreement = _correlations(judgments, networks, embedding, rng)
-    replicates = {
-        (name, index): np.stack([*accuracies(networks[name].right[index], subsets[0]), correlation])
-        for (name, index), correlation in zip(entries, correlations, strict=True)
-    }
-    rows: list[Row] = []
-    for (name, index), own in replicates.items():
-        others = (other for other in networks if other != name)
-        differences = {other: _measures(own - replicates[other, index]) for other in others}
-        row = {"name": name, "distance": DISTANCES[index], "judgments": len(judgments)}
-        references = {"embedding": None, "embedding_difference": None}
-        rows.append(row | _measures(own) | {"differences": differences} | references)
+    def counts(counted: NDArray[np.bool_]) -> Row:
+        sizes = [int((subset & counted).sum()) for subset in subsets]
+        return {"judgments": sizes[0], "counts": dict(zip(MEASURES, sizes, strict=False))}
+
+    rows = _named_rows(networks)
+    rights = [right for tally in networks.values() for right in tally.right]
+    *correlations, reliability = _correlations(judgments, networks, embedding, seed)
+    own = [replicates(r, subsets[0], c) for r, c in zip(rights, correlations, strict=True)]
+    rivals: dict[str, dict[str, NDArray[Any]]] = {name: {} for name in networks}
+    for row, scores in zip(rows, own, strict=True):
+        rivals.get(row["name"], {})[row["distance"]] = scores
+    for row, scores in zip(rows, own, strict=True):
+        row |= counts(subsets[0]) | {"chance": chance} | _measures(scores)
+        # A matrix has one distance of its own, and meets a network under its first, the cosine.
+        row["differences"] = {
+            name: _measures(scores - ways.get(row["distance"], next(iter(ways.values()))))
+            for name, ways in rivals.items()
+            if name != row["name"]
+        }
+        row["embedding"] = row["embedding_difference"] = None
 
     if embedding is not None:
-        held_out = np.stack([*accuracies(embedding.right[0], embedding.counted), agreement])
-        reference = {"judgments": int(embedding.counted.sum())} | _measures(held_out)
-        for row, (name, index) in zip(rows, entries, strict=True):
-            paired = accuracies(networks[name].right[index], embedding.counted)
-            gap = np.stack([*paired, replicates[name, index][-1]]) - held_out
+        held_out = replicates(embedding.right[0], embedding.counted, reliability)
+        reference = counts(embedding.counted) | _measures(held_out)
+        for row, right, correlation in zip(rows, rights, correlations, strict=True):
+            gap = replicates(right, embedding.counted, correlation) - held_out
             row.update(embedding=reference, embedding_difference=_measures(gap))
-    return sorted(rows, key=lambda row: -row["triplet_accuracy"])
+    leading = [row for row in rows if row["name"] in networks]
+    leading.sort(key=lambda row: -row["triplet_accuracy"])
+    return leading + [row for row in rows if row["name"] not in networks]
+
+
+def _named_rows(networks: Mapping[str, Tally]) -> list[Row]:
+    """A network's first block bears its name, and each other block adds its own to that."""
+    rows = []
+    for network, tally in networks.items():
+        for block, distance in tally.ways.tolist():
+            first = block == tally.ways[0, 0]
+            name = network if first else f"{network}: {block}"
+            if not first and name in networks:
+                raise SimilisError(f"{name} names both a network and a block of {network}.")
+            row = {"name": name, "network": network, "block": block or None, "distance": distance}
+            rows.append(row)
+    return rows
 
 
 def _correlations(
-    judgments: Judgments,
-    networks: Mapping[str, Tally],
-    embedding: Tally | None,
-    rng: np.random.Generator,
+    judgments: Judgments, networks: Mapping[str, Tally], embedding: Tally | None, seed: int
 ) -> list[NDArray[Any]]:
-    """Replicates for each network and distance, and last for the members with one another."""
-    undefined, count = np.full(RESAMPLES + 1, np.nan), len(networks) * len(DISTANCES)
+    """Replicates for each way of each network, and last of the embedding's reliability."""
+    columns = [column for tally in networks.values() for column in tally.closeness]
+    replicates = np.full((len(columns) + 1, RESAMPLES + 1), np.nan)
     if embedding is None:
-        return [undefined] * (count + 1)
-    members = embedding.closeness
-    columns = np.vstack(
-        [*(tally.closeness for tally in networks.values()), members.mean(0), members]
-    )
-    compared = [(column, count) for column in range(count)]
-    compared += combinations(range(count + 1, len(columns)), 2)
-    replicates = spearman(columns, compared, judged_pairs(judgments), rng)
-    if len(embedding.refits):
-        moved = replicates[:count] + session_deviations(columns[:count], embedding.refits)
-        replicates[:count] = moved.clip(-1, 1)
-    return [*replicates[:count], replicates[count:].mean(axis=0) if len(members) > 1 else undefined]
+        return list(replicates)
+    pairs, halves = judged_pairs(judgments), embedding.halves
+
+    def correlate(table: NDArray[Any], compared: list[tuple[int, int]]) -> NDArray[Any]:
+        return spearman(table, compared, pairs, np.random.default_rng(seed))
+
+    for start in range(0, len(columns), _COLUMNS_A_CHUNK):
+        chunk = np.array(columns[start : start + _COLUMNS_A_CHUNK])
+        against_last = [(column, len(chunk)) for column in range(len(chunk))]
+        found = correlate(np.vstack([chunk, embedding.closeness]), against_last)
+        if len(halves):
+            found += half_deviations(chunk, halves)
+        replicates[start : start + len(chunk)] = found.clip(-1, 1)
+    if len(halves):
+        splits = [(half, half + 1) for half in range(0, len(halves), 2)]
+        replicates[-1] = spearman_brown(correlate(halves, splits).mean(axis=0))
+    if len(judgments) < FEWEST_JUDGMENTS:
+        replicates[:, 1:] = np.nan
+    return list(replicates)
 
 
 def _measures(replicates: NDArray[Any]) -> Row:

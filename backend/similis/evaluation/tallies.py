@@ -2,22 +2,23 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import compress
+from itertools import compress, product
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.api import fit
 from similis.embedding.convergence import sample_pairs
 from similis.embedding.folds import assign_folds
 from similis.embedding.model import Model
 from similis.embedding.pairs import expected_similarity
 from similis.errors import SimilisError
-from similis.evaluation.bootstrap import resample_sessions
 from similis.evaluation.distances import pair_distances
+from similis.evaluation.matrices import Matrix
+from similis.evaluation.reweighting import reweighted
+from similis.evaluation.rows import DISTANCES, REWEIGHTED
 from similis.evaluation.triplets import count_right
-from similis.features.table import Features
+from similis.features.table import OUTPUT, PLAIN, Features
 from similis.judgments.archive import File, read_arrays, write_arrays
 from similis.judgments.arrays import PAD, Judgments, Trials, index_in
 
@@ -32,19 +33,22 @@ class Tally:
     Attributes
     ----------
     right
-        (K, N) triplets of each judgment got right: under each distance, or by the embedding.
+        (K, N) triplets of each judgment got right, in each of K ways of measuring.
     counted
         (N,) which judgments were a fair test: all for a network, the held-out for an embedding.
     closeness
-        (M, P) for `judged_pairs`: minus each distance, or each member's expected similarity.
-    refits
-        (R, P) from `refit_closeness`, for an embedding that was fitted to these judgments.
+        (K, P) for `judged_pairs`: minus the distance, or the embedding's expected similarity.
+    ways
+        (K, 2) the name of each way's block and distance. A network's own output has no block name.
+    halves
+        (2 S, P) from `half_closeness`, for an embedding that was fitted to these judgments.
     """
 
     right: NDArray[np.uint8]
     counted: NDArray[np.bool_]
     closeness: NDArray[Any]
-    refits: NDArray[Any] = field(default_factory=lambda: np.zeros((0, 0)))
+    ways: NDArray[np.str_] = field(default_factory=lambda: np.array([("", "")]))
+    halves: NDArray[Any] = field(default_factory=lambda: np.zeros((0, 0)))
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
@@ -66,22 +70,42 @@ def judged_pairs(judgments: Judgments) -> NDArray[np.intp]:
     return sample_pairs(len(judgments.stimuli), _PAIR_SEED)
 
 
-def tally_network(features: Features, judgments: Judgments) -> Tally:
-    """Measure features, which must cover every stimulus: networks are compared on equal terms."""
-    rows = features.rows_of(judgments.stimuli)
+def tally_network(
+    features: Features | Matrix, judgments: Judgments, *, reweight: bool = False, seed: int = 0
+) -> Tally:
+    """Measure each block of features by itself, since no distance suits several scales at once.
+
+    `reweight` adds the first block under learned weights. Features must cover every stimulus:
+    networks are compared on equal terms.
+    """
+    table = features.table if isinstance(features, Matrix) else features
+    rows, pairs = table.rows_of(judgments.stimuli), judged_pairs(judgments)
     if (lacking := np.flatnonzero(rows == PAD)).size:
         raise SimilisError(
-            f"The features from {features.source} lack {lacking.size:,} of the {len(rows):,} "
+            f"The features from {table.source} lack {lacking.size:,} of the {len(rows):,} "
             f"judged stimuli, such as {judgments.stimuli[lacking[0]]!r}."
         )
 
-    values = features.block(features.blocks[0][0]).values
+    def measure(values: NDArray[np.float32]) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+        def closeness(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+            if isinstance(features, Matrix):
+                sign = 1 if features.kind == "similarity" else -1
+                return np.asarray(sign * values[None, rows[first], rows[second]])
+            return -pair_distances(values, rows[first], rows[second])
 
-    def closeness(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
-        return -pair_distances(values, rows[first], rows[second])
+        return count_right(judgments, closeness), closeness(*pairs)
 
-    everything = np.ones(len(judgments), dtype=bool)
-    return Tally(count_right(judgments, closeness), everything, closeness(*judged_pairs(judgments)))
+    if isinstance(features, Matrix):
+        ways, found = [("", features.kind)], [measure(table.values)]
+    else:
+        names = list(table.columns())
+        found = [measure(table.block(name).values) for name in names]
+        if reweight:
+            found.append(reweighted(table.block(names[0]).values[rows], judgments, pairs, seed))
+        blocks = ["" if name in (PLAIN, OUTPUT) and name == names[0] else name for name in names]
+        ways = list(product(blocks + [REWEIGHTED] * reweight, DISTANCES))
+    right, closeness = map(np.vstack, zip(*found, strict=True))
+    return Tally(right, np.ones(len(judgments), dtype=bool), closeness, np.array(ways))
 
 
 def tally_embedding(model: Model, judgments: Judgments) -> Tally:
@@ -108,14 +132,7 @@ def tally_embedding(model: Model, judgments: Judgments) -> Tally:
         right[:, rows] = count_right(indexed.subset(rows), partial(_mean_similarity, answering))
         counted |= rows
     pairs = index_in(judgments.stimuli, model.stimuli)[judged_pairs(judgments)]
-    return Tally(right, counted, expected_similarity(model, *pairs))
-
-
-def refit_closeness(judgments: Judgments, dimensions: int, seed: int, number: int) -> NDArray[Any]:
-    """(P,) expected similarities of `judged_pairs`, from one member's fit to resampled sessions."""
-    resampled = resample_sessions(judgments, np.random.default_rng([seed, number]))
-    model = fit(resampled, dimensions, members=1, seed=seed + number)
-    return np.asarray(expected_similarity(model, *judged_pairs(judgments))[0])
+    return Tally(right, counted, _mean_similarity(model, *pairs))
 
 
 def _mean_similarity(model: Model, first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:

@@ -1,4 +1,8 @@
-"""The triplets that ranked choices imply: 13 for a choice of two among eight references."""
+"""The triplets that judgments imply: 13 for a choice of two among eight references.
+
+An odd-one-out judgment is one triplet, which is right if the pair that it kept is the closest of
+the three. A guess gets a third of those right, and half of the others.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.embedding.blocks import ranked_references
-from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments
+from similis.judgments.arrays import MAX_REFERENCES, ODD_ONE_OUT, PAD, Judgments
 
 Closeness = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
 """Takes two (P,) arrays of stimuli, and gives (K, P) values that are higher for closer pairs."""
@@ -17,17 +21,32 @@ _TRIALS_A_CHUNK = 50_000
 
 
 def implied_triplets(judgments: Judgments) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-    """(T, 3) stimuli, as query, choice and a reference that it beat, and each one's judgment."""
-    ranked, implied = _implied(judgments)
+    """(T, 3) stimuli, as an anchor, a nearer and a farther one, and each one's judgment.
+
+    An odd-one-out judgment gives two of these comparisons: one for each item that it kept.
+    """
+    ranking, odd = _by_rule(judgments)
+    ranked, implied = _implied(judgments.subset(ranking))
     rows, pairs = np.nonzero(implied)
-    columns = judgments.query[rows], ranked[rows, _NEAR[pairs]], ranked[rows, _FAR[pairs]]
-    return np.column_stack(columns), rows
+    columns = judgments.query[ranking[rows]], ranked[rows, _NEAR[pairs]], ranked[rows, _FAR[pairs]]
+    items = _odd_last(judgments.subset(odd))
+    triplets = np.vstack([np.column_stack(columns), items, items[:, [1, 0, 2]]])
+    owners = np.concatenate([ranking[rows], odd, odd])
+    order = np.argsort(owners, kind="stable")
+    return triplets[order], owners[order]
 
 
 def count_triplets(judgments: Judgments) -> NDArray[np.uint8]:
     """How many triplets each judgment implies."""
-    counts: NDArray[np.uint8] = _implied(judgments)[1].sum(axis=1, dtype=np.uint8)
+    counts, (ranking, _) = np.ones(len(judgments), np.uint8), _by_rule(judgments)
+    counts[ranking] = _implied(judgments.subset(ranking))[1].sum(axis=1)
     return counts
+
+
+def chance_accuracy(judgments: Judgments) -> float:
+    """The share of the triplets that a guess gets right."""
+    chance = np.where(judgments.rule == ODD_ONE_OUT, 1 / 3, 1 / 2)
+    return float(np.average(chance, weights=count_triplets(judgments)))
 
 
 def count_right(judgments: Judgments, closeness: Closeness) -> NDArray[np.uint8]:
@@ -35,13 +54,42 @@ def count_right(judgments: Judgments, closeness: Closeness) -> NDArray[np.uint8]
     counts = []
     for start in range(0, max(len(judgments), 1), _TRIALS_A_CHUNK):
         chunk = judgments.subset(slice(start, start + _TRIALS_A_CHUNK))
-        ranked, implied = _implied(chunk)
+        ranking, odd = _by_rule(chunk)
+        ranked, implied = _implied(chunk.subset(ranking))
         rows, places = np.nonzero(ranked != PAD)
-        values = closeness(chunk.query[rows], ranked[rows, places])
+        one, other, last = _odd_last(chunk.subset(odd)).T
+        values = closeness(
+            np.concatenate([chunk.query[ranking[rows]], one, one, other]),
+            np.concatenate([ranked[rows, places], other, last, last]),
+        )
         table = np.zeros((len(values), *ranked.shape), dtype=values.dtype)
-        table[:, rows, places] = values
-        counts.append(((table[..., _NEAR] > table[..., _FAR]) & implied).sum(2, dtype=np.uint8))
+        table[:, rows, places] = values[:, : len(rows)]
+        kept, *broken = np.split(values[:, len(rows) :], 3, axis=1)
+        right = np.empty((len(values), len(chunk)), np.uint8)
+        right[:, ranking] = ((table[..., _NEAR] > table[..., _FAR]) & implied).sum(axis=2)
+        right[:, odd] = kept > np.maximum(*broken)
+        counts.append(right)
     return np.hstack(counts)
+
+
+def right_by_judgment(
+    judgments: Judgments, owners: NDArray[np.intp], met: NDArray[np.bool_]
+) -> NDArray[np.uint8]:
+    """As `count_right`, from which (K, T) of the `implied_triplets` each measure `met`."""
+    counts = np.array([np.bincount(owners, one, len(judgments)) for one in met], np.uint8)
+    counts[:, judgments.rule == ODD_ONE_OUT] //= 2
+    return counts
+
+
+def _by_rule(judgments: Judgments) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    odd = judgments.rule == ODD_ONE_OUT
+    return np.flatnonzero(~odd), np.flatnonzero(odd)
+
+
+def _odd_last(judgments: Judgments) -> NDArray[np.int32]:
+    """(N, 3) the items of odd-one-out judgments, with the odd one last."""
+    items = np.column_stack([judgments.query, judgments.references[:, :2]])
+    return np.take_along_axis(items, (judgments.choices[:, :1] + np.arange(1, 4)) % 3, axis=1)
 
 
 def _implied(judgments: Judgments) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis_server.api.studies import ResearcherView, schema
-from similis_server.core.charts import Chart, Series
+from similis_server.core.charts import Chart, Level, Series
 from similis_server.participation.charts import participation_charts
 from similis_server.rounds.charts import round_charts
 
@@ -21,6 +21,11 @@ class SeriesSerializer(serializers.Serializer[Series]):
     high = _numbers()
 
 
+class LevelSerializer(serializers.Serializer[Level]):
+    name = serializers.CharField()
+    value = serializers.FloatField()
+
+
 class ChartSerializer(serializers.Serializer[Chart]):
     key = serializers.CharField()
     title = serializers.CharField()
@@ -30,6 +35,7 @@ class ChartSerializer(serializers.Serializer[Chart]):
     y_label = serializers.CharField()
     x = serializers.ListField()
     series = SeriesSerializer(many=True)
+    levels = LevelSerializer(many=True)
 
 
 class ChartsView(ResearcherView):

@@ -30,6 +30,13 @@ class NewNetworkSerializer(serializers.Serializer[Any]):
         help_text="A Hugging Face vision model or, with `features`, what to call them.",
     )
     features = serializers.FileField(default=None, help_text="An .npz or CSV file of features.")
+    matrix = serializers.BooleanField(
+        default=False, help_text="The file is a square matrix of dissimilarities or similarities."
+    )
+    layers = serializers.BooleanField(default=False, help_text="Score each layer of the model too.")
+    reweight = serializers.BooleanField(
+        default=False, help_text="Also score the features under weights learned on other images."
+    )
 
 
 class NetworkSerializer(serializers.ModelSerializer[Network]):
@@ -37,7 +44,18 @@ class NetworkSerializer(serializers.ModelSerializer[Network]):
 
     class Meta:
         model = Network
-        fields = ["id", "name", "source", "state", "error", "done", "total"]
+        fields = [
+            "id",
+            "name",
+            "source",
+            "matrix",
+            "layers",
+            "reweight",
+            "state",
+            "error",
+            "done",
+            "total",
+        ]
 
 
 class StandingsSerializer(serializers.Serializer[Standings]):

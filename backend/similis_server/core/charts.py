@@ -16,6 +16,14 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Level:
+    """A value that is marked across the whole chart, such as chance."""
+
+    name: str
+    value: float
+
+
+@dataclass(frozen=True)
 class Chart:
     key: str
     title: str
@@ -27,3 +35,4 @@ class Chart:
     x: Sequence[float | str]
     """Numbers for a line, categories for bars."""
     series: Sequence[Series]
+    levels: Sequence[Level] = ()

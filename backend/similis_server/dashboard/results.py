@@ -9,7 +9,16 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from similis.evaluation.rows import DISTANCES, MEASURES, TITLES, Row, in_words
+from similis.evaluation.rows import (
+    DISTANCES,
+    EXPLANATION,
+    TITLES,
+    Row,
+    count_in_words,
+    in_words,
+    shown_measures,
+    title_of,
+)
 from similis_server.dashboard.views import visible_study
 from similis_server.networks.standings import DISTANCE_TITLES, standings_of
 from similis_server.participation.quality import count_judgments
@@ -27,7 +36,8 @@ def networks(request: HttpRequest, slug: str) -> HttpResponse:
     if study.kind != Study.Kind.SIMILARITY or distance not in DISTANCES:
         raise Http404
     standings, judgments = standings_of(study), count_judgments(study)
-    rows = [row for row in standings.rows if row["distance"] == distance]
+    # A matrix has a distance of its own, and stands beside the networks under each of theirs.
+    rows = [row for row in standings.rows if row["distance"] not in set(DISTANCES) - {distance}]
     context = {
         "study": study,
         "standings": standings,
@@ -60,8 +70,12 @@ def data(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _tables(rows: list[Row]) -> dict[str, Any]:
     """The leaderboard under one distance, and for each measure the differences of the leaders."""
-    shown = [name for name in MEASURES if rows[0][name] is not None]
-    reference, leading = rows[0]["embedding"], rows[:_MOST_COMPARED]
+    shown, reference = shown_measures(rows[0]), rows[0]["embedding"]
+    networks = [row for row in rows if row["name"] == row["network"]]
+    leading = networks[:_MOST_COMPARED]
+
+    def lines(some: list[Row]) -> list[tuple[str, list[tuple[str, str]]]]:
+        return [(title_of(row), [in_words(row, name) for name in shown]) for row in some]
 
     def differences(row: Row, name: str) -> list[dict[str, Any]]:
         against = [row["differences"].get(other["name"]) for other in leading]
@@ -69,10 +83,14 @@ def _tables(rows: list[Row]) -> dict[str, Any]:
 
     return {
         "headings": [TITLES[name] for name in shown],
-        "lines": [(row["name"], [in_words(row, name) for name in shown]) for row in rows],
+        "lines": lines(networks),
+        "blocks": lines(rows[len(networks) :]),
+        "counts": [count_in_words(rows[0], name) for name in shown],
+        "chance": f"{rows[0]['chance']:.1%}",
+        "explanation": EXPLANATION,
         "reference": [in_words(reference, name) for name in shown],
         "compared": len(leading),
-        "held_out": reference["judgments"],
+        "held_out": [count_in_words(reference, name) for name in shown],
         "differences": {
             TITLES[name]: [(row["name"], differences(row, name)) for row in leading]
             for name in shown

@@ -59,7 +59,8 @@ def _run_model(network: Network) -> None:
     if keys:
         renditions = (files.rendition_name(study.key, key) for key in keys.values())
         images = (io.BytesIO(files.fetch_bytes(name)) for name in renditions)
-        _add_part(network, extract_features(images, list(keys), network.name, recipe=Recipe.OUTPUT))
+        recipe = Recipe.LAYERS if network.layers else Recipe.OUTPUT
+        _add_part(network, extract_features(images, list(keys), network.name, recipe=recipe))
     network.done = network.total - len(wanted) + len(keys)
 
 

@@ -1,5 +1,5 @@
 """A leaderboard as a chain of jobs: fix the judgments, tally each network, fit an embedding
-without features and again to resampled sessions, and rank. Only workers import this.
+without features and again to halves of the participants, and rank. Only workers import this.
 
 Tallies are kept while the judgments stay the same, so one more network costs no second fit.
 """
@@ -11,13 +11,14 @@ import numpy as np
 from django.utils import timezone
 
 from similis.errors import SimilisError
-from similis.evaluation.bootstrap import REFITS
+from similis.evaluation.halves import SPLITS, half_closeness
 from similis.evaluation.leaderboard import rank_networks
+from similis.evaluation.matrices import read_matrix
 from similis.evaluation.rows import Row
 from similis.evaluation.tallies import (
     Tally,
     judged_only,
-    refit_closeness,
+    judged_pairs,
     tally_embedding,
     tally_network,
 )
@@ -30,7 +31,7 @@ from similis_server.studies import files, lifecycle
 from similis_server.studies.features import load_features
 from similis_server.studies.models import Study
 
-_TALLY = "tally"
+_TALLY = "scores"
 _JUDGMENTS_A_JOB = 100_000
 
 
@@ -95,14 +96,15 @@ def _advance_embedding(board: Leaderboard, judgments: Judgments) -> Commit:
     study, work, folder = board.study, board.work_files, f"{board.folder}/work"
     if step := fresh_fit.fit_step(work, folder, study.dimensions, study.seed):
         return partial(_go_on, board, step)
-    model, keys = fresh_fit.fitted(work), [f"refit {number}" for number in range(REFITS)]
-    if lacking := [number for number, key in enumerate(keys) if key not in work]:
-        for number in lacking[: max(1, _JUDGMENTS_A_JOB // len(judgments))]:
-            closeness = refit_closeness(judgments, model.dimensions, study.seed, number)
-            step[keys[number]] = files.store(f"{folder}/refit.npy", partial(np.save, arr=closeness))
+    model, keys = fresh_fit.fitted(work), [f"halves {split}" for split in range(SPLITS)]
+    if lacking := [split for split, key in enumerate(keys) if key not in work]:
+        pairs = judged_pairs(judgments)
+        for split in lacking[: max(1, _JUDGMENTS_A_JOB // len(judgments))]:
+            closeness = half_closeness(judgments, pairs, model.dimensions, study.seed, split)
+            step[keys[split]] = files.store(f"{folder}/halves.npy", partial(np.save, arr=closeness))
         return partial(_go_on, board, step)
-    refits = np.array([files.fetch(work[key], np.load) for key in keys])
-    return _keep(board, "embedding", replace(tally_embedding(model, judgments), refits=refits))
+    halves = np.vstack([files.fetch(work[key], np.load) for key in keys])
+    return _keep(board, "embedding", replace(tally_embedding(model, judgments), halves=halves))
 
 
 def _tally(board: Leaderboard, network: Network, judgments: Judgments) -> Commit:
@@ -110,7 +112,9 @@ def _tally(board: Leaderboard, network: Network, judgments: Judgments) -> Commit
     try:
         features = load_features(network.feature_files)
         assert features is not None
-        return _keep(board, network.key, tally_network(features, judgments))
+        given = read_matrix(features) if network.matrix else features
+        tally = tally_network(given, judgments, reweight=network.reweight, seed=board.study.seed)
+        return _keep(board, network.key, tally)
     except SimilisError as error:
         return partial(_pass_over, board, network, str(error))
 

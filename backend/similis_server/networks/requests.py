@@ -16,9 +16,19 @@ from similis_server.studies.runs import discard
 from similis_server.studies.uploads import keep, name_of
 
 MOST_NETWORKS = 50
+MOST_IMAGES_BY_LAYER = 10_000
+"""Every layer's features are in a worker's memory at once: 0.5 GB for ViT-B at this size."""
 
 
-def add_network(study: Study, name: str, features: File[bytes] | None) -> Network:
+def add_network(
+    study: Study,
+    name: str,
+    features: File[bytes] | None,
+    *,
+    matrix: bool = False,
+    layers: bool = False,
+    reweight: bool = False,
+) -> Network:
     """Have a worker score a Hugging Face model or, under that name, a file of features."""
     lifecycle.require_similarity(study, "similarity judgments")
     if features:
@@ -27,9 +37,18 @@ def add_network(study: Study, name: str, features: File[bytes] | None) -> Networ
         raise Refusal("Give the name of a Hugging Face model, or a file of features.")
     elif not re.fullmatch(HUB_NAME, name):
         raise Refusal(f"{name!r} is not a Hugging Face name, such as microsoft/resnet-50.")
+    if (layers and features) or (matrix and (reweight or not features)):
+        raise Refusal("Only a model has layers, and a matrix is a file with nothing to reweight.")
+    if layers and len(study.in_play) > MOST_IMAGES_BY_LAYER:
+        raise Refusal(
+            f"A study scores layers for at most {MOST_IMAGES_BY_LAYER:,} images. For more, use "
+            "`similis evaluate --layers all` on its export."
+        )
     require_judgments(study)
     source = Network.Source.FILE if features else Network.Source.HUB
-    network = Network(study=study, name=name, source=source)
+    network = Network(
+        study=study, name=name, source=source, matrix=matrix, layers=layers, reweight=reweight
+    )
     if features:
         network.upload = keep(features, f"{network.folder}/upload/features")
     try:
@@ -54,7 +73,7 @@ def remove_network(network: Network) -> None:
     """Forget a network, its features and its scores."""
     study = lifecycle.locked(network.study_id)
     if board := Leaderboard.objects.filter(study=study).first():
-        board.rows = [row for row in board.rows if row["name"] != network.name]
+        board.rows = [row for row in board.rows if row["network"] != network.name]
         for row in board.rows:
             row["differences"].pop(network.name, None)
         board.save(update_fields=["rows"])

@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from similis.judgments.arrays import Judgments, pad_columns
+from similis.judgments.arrays import ODD_ONE_OUT, Judgments, pad_columns
 
 
 def simulated(names, points, count, seed=0, references=8, choose=2, session_length=20):
@@ -14,6 +14,14 @@ def simulated(names, points, count, seed=0, references=8, choose=2, session_leng
     choices = np.argsort(10 * gaps - rng.gumbel(size=gaps.shape), axis=1)[:, :choose]
     sessions = np.arange(count) // session_length
     return Judgments(names, shown[:, 0], shown[:, 1:], choices, np.ones(count), sessions)
+
+
+def odd_ones_out(names, points, count, seed=0):
+    """Judgments that keep the closest pair of three, without fail."""
+    shown = np.argsort(np.random.default_rng(seed).random((count, len(names))), axis=1)[:, :3]
+    gaps = np.linalg.norm(points[shown[:, [1, 0, 0]]] - points[shown[:, [2, 2, 1]]], axis=2)
+    ones, odd = np.ones(count), gaps.argmin(axis=1)[:, None]
+    return Judgments(names, shown[:, 0], shown[:, 1:], odd, ones, -ones, ODD_ONE_OUT * ones)
 
 
 def triplets_of(judgments):

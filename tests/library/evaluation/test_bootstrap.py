@@ -29,11 +29,31 @@ def test_judgments_without_a_session_stand_alone():
 
 
 def test_one_session_has_no_interval_and_no_judgment_no_estimate():
-    resampler = SessionBootstrap(np.zeros(4, dtype=int), np.random.default_rng(0))
-    right, total = np.array([1, 0, 1, 1]), np.ones(4)
+    resampler = SessionBootstrap(np.zeros(40, dtype=int), np.random.default_rng(0))
+    right, total = np.tile([1, 0, 1, 1], 10), np.ones(40)
 
     assert summarise(resampler.ratio(right, total, total > 0)) == (0.75, None)
     assert summarise(resampler.ratio(right, total, total < 0)) == (None, None)
+
+
+def test_two_trials_have_no_interval():
+    resampler = SessionBootstrap(np.arange(2), np.random.default_rng(0))
+
+    assert (
+        summarise(resampler.ratio(np.array([9, 10]), np.full(2, 13), np.ones(2, bool)))[1] is None
+    )
+
+
+@pytest.mark.parametrize("sessions", [2, 3, 8])
+def test_the_interval_of_a_few_sessions_holds_the_truth_about_as_often_as_it_claims(sessions):
+    rng, session, held = np.random.default_rng(0), np.arange(30 * sessions) // 30, 0
+    resampler, total = SessionBootstrap(session, rng), np.full(len(session), 13)
+    for _ in range(400):
+        right = rng.binomial(13, rng.uniform(0.6, 0.8, sessions)[session])
+        low, high = summarise(resampler.ratio(right, total, total > 0))[1]
+        held += low <= 0.7 <= high
+
+    assert 0.88 < held / 400 < 0.99
 
 
 def test_spearman_is_scipys_and_its_interval_holds_it():

@@ -1,13 +1,18 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from typer.testing import CliRunner
 
 import similis
 from similis.errors import SimilisError
 from similis.evaluation.api import evaluate
+from similis.evaluation.figure import layer_figure
+from similis.evaluation.halves import split_halves
+from similis.evaluation.matrices import read_matrix
 from similis.features.table import Features
 from similis.judgments.frames import to_frame
 from similis_cli.main import app
@@ -43,12 +48,104 @@ def test_the_truth_leads_and_matches_the_embedding_while_noise_is_at_chance(tabl
     assert noise["triplet_accuracy"] == pytest.approx(0.5, abs=0.06)
     assert truth["embedding"]["judgments"] == pytest.approx(0.15 * 800, rel=0.3)
     assert abs(truth["embedding_difference"]["triplet_accuracy"]) < 0.03
+    assert 0.85 < truth["embedding"]["spearman"] < 1
     lead = truth["differences"]["noise"]
     assert lead["triplet_accuracy"] == pytest.approx(
         truth["triplet_accuracy"] - noise["triplet_accuracy"]
     )
     assert lead["triplet_accuracy_interval"][0] > 0.2
     assert json.loads(json.dumps(rows, allow_nan=False)) == rows
+
+
+def test_random_answers_have_a_ceiling_near_nothing():
+    random = to_frame(simulated(NAMES, 0 * POINTS, 800))
+
+    ceiling = evaluate(random, {"truth": NETWORKS["truth"]})[0]["embedding"]
+
+    assert abs(ceiling["spearman"]) < 0.25
+    assert ceiling["spearman_interval"][0] < 0 < ceiling["spearman_interval"][1]
+
+
+@pytest.mark.parametrize(
+    ("participant", "session", "apart"),
+    [(10, 5, "participant"), (40, 5, "session"), (None, 5, "session"), (None, 40, "weight")],
+)
+def test_halves_share_no_participant_or_else_no_session(participant, session, apart):
+    rows = np.arange(40)
+    people = rows // participant if participant else np.full(40, -1)
+    judgments = simulated(NAMES, POINTS, 40, session_length=session)
+
+    one, other = split_halves(
+        replace(judgments, participant=people, weight=rows), np.random.default_rng(0)
+    )
+
+    assert (len(one), len(other)) == (20, 20)
+    assert not {*getattr(one, apart)} & {*getattr(other, apart)}
+
+
+def test_two_trials_are_counted_and_get_no_interval(table):
+    marked = table.assign(origin=["random"] * 2 + ["active"] * 798)
+
+    row = evaluate(marked, NETWORKS, embedding=False)[0]
+
+    assert (row["counts"]["random_accuracy"], row["random_accuracy_interval"]) == (2, None)
+    assert (row["counts"]["active_accuracy"], len(row["active_accuracy_interval"])) == (798, 2)
+
+
+def test_blocks_are_scored_apart_with_the_networks_own_first(table):
+    blocked = Features(NAMES, np.hstack([NOISE, POINTS]), "x", (("class token", 6), ("colour", 2)))
+
+    rows = evaluate(table, {"net": blocked}, embedding=False)
+
+    plain = by_key(evaluate(table, NETWORKS, embedding=False))
+    named = [(row["name"], row["network"], row["block"]) for row in rows]
+    assert named == [("net", "net", "class token")] * 3 + [("net: colour", "net", "colour")] * 3
+    for name, alone in (("net", "noise"), ("net: colour", "truth")):
+        assert (
+            by_key(rows)[name, "l1"]["triplet_accuracy"] == plain[alone, "l1"]["triplet_accuracy"]
+        )
+    assert rows[-1]["differences"]["net"]["triplet_accuracy"] > 0.2
+
+
+def test_reweighting_finds_the_features_that_matter_and_cannot_learn_the_images_by_heart():
+    rng, names = np.random.default_rng(0), [f"{number}.jpg" for number in range(60)]
+    points = rng.normal(scale=0.2, size=(60, 2))
+    networks = {
+        "buried": pd.DataFrame(np.hstack([points, rng.normal(scale=0.2, size=(60, 18))]), names),
+        "noise": pd.DataFrame(rng.normal(size=(60, 200)), names),
+    }
+
+    rows = evaluate(to_frame(simulated(names, points, 400)), networks, False, reweight=True)
+
+    accuracy = {row["name"]: row["triplet_accuracy"] for row in rows if row["distance"] == "l2"}
+    assert accuracy["buried: reweighted"] > accuracy["buried"] + 0.15
+    assert accuracy["noise: reweighted"] == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("kind", ["dissimilarity", "similarity"])
+def test_a_matrix_scores_as_the_features_that_it_came_from(table, tmp_path, kind):
+    distances = cdist(POINTS, POINTS)
+    matrix = pd.DataFrame(np.exp(-distances) if kind == "similarity" else distances, NAMES, NAMES)
+    matrix.to_csv(tmp_path / "brain.csv")
+    NETWORKS["truth"].to_csv(tmp_path / "truth.csv")
+    table.to_csv(judgments := tmp_path / "judgments.csv", index=False)
+    options = "--matrix", tmp_path / "brain.csv", "--features", tmp_path / "truth.csv"
+
+    rows = by_key(json.loads(run(judgments, *options, "--no-embedding", "--json").stdout))
+
+    assert len(rows) == 4
+    assert rows["truth", "l2"]["differences"]["brain"]["triplet_accuracy_interval"] == [0, 0]
+    assert rows["brain", kind]["differences"]["truth"]["triplet_accuracy"] > 0
+    reordered = read_matrix(matrix.iloc[:, ::-1])
+    np.testing.assert_allclose(reordered.table.values, matrix, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [(POINTS, "not square"), (np.triu(cdist(POINTS, POINTS)), "triangles")]
+)
+def test_a_table_that_is_no_matrix_is_refused(values, message):
+    with pytest.raises(SimilisError, match=message):
+        read_matrix(pd.DataFrame(values, NAMES))
 
 
 def test_with_few_sessions_their_draw_widens_the_correlations_interval(table):
@@ -120,9 +217,28 @@ def test_the_command_shows_the_images_to_a_named_network(drawn, tmp_path):
     assert rows[str(network), "l2"]["triplet_accuracy"] == rows["saved", "l2"]["triplet_accuracy"]
 
 
+def test_the_command_scores_and_draws_every_layer(drawn, tmp_path):
+    folder, truth = drawn
+    judgments = simulated(list(truth), np.array(list(truth.values())), 40)
+    to_frame(judgments).to_csv(path := tmp_path / "judgments.csv", index=False)
+    options = ["--network", save_tiny_network(tmp_path / "$tiny$"), "--images", folder]
+    options += ["--layers", "all", "--chart", tmp_path / "depth.svg", "--no-embedding", "--json"]
+
+    rows = json.loads(run(path, *options).stdout)
+
+    layers = [row for row in rows if row["distance"] == "cosine"]
+    assert [row["block"] for row in layers] == [None, "layer 0", "layer 1"]
+    line, chance = layer_figure(rows).axes[0].lines
+    assert line.get_ydata().tolist() == [100 * layers[at]["triplet_accuracy"] for at in (1, 2, 0)]
+    assert list(chance.get_ydata()) == [50, 50]
+    assert "<svg" in (tmp_path / "depth.svg").read_text()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        (["--features", "absent.npz", "--layers", "all"], "needs --network"),
+        (["--features", ".", "--chart", "depth.png"], "needs --layers all"),
         ([], "Give --features"),
         (["--network", "a/b"], "go together"),
         (["--features", "absent.npz"], "There is no absent.npz"),

@@ -11,9 +11,15 @@ from similis.embedding.model import MemberRecord, Model
 from similis.errors import SimilisError
 from similis.evaluation.distances import pair_distances
 from similis.evaluation.tallies import tally_embedding, tally_network
-from similis.evaluation.triplets import count_triplets
+from similis.evaluation.triplets import (
+    chance_accuracy,
+    count_triplets,
+    implied_triplets,
+    right_by_judgment,
+)
 from similis.features.table import Features
-from tests.library.evaluation.samples import any_judgments, simulated, triplets_of
+from similis.judgments.arrays import Judgments
+from tests.library.evaluation.samples import any_judgments, odd_ones_out, simulated, triplets_of
 
 NAMES = [f"{number}.jpg" for number in range(12)]
 POINTS = np.random.default_rng(0).normal(scale=0.2, size=(12, 2))
@@ -41,6 +47,23 @@ def test_ties_are_wrong_on_all_13_triplets(value):
 
     assert count_triplets(judgments).tolist() == [13] * 5
     assert not tally.right.any()
+
+
+@given(st.integers(0, 99))
+def test_an_odd_one_out_is_right_where_the_kept_pair_is_the_closest(seed):
+    rng, people = np.random.default_rng(seed), odd_ones_out(NAMES, POINTS, 30, seed)
+    order, values = rng.permutation(40), rng.normal(size=(12, 3)).astype(np.float32)
+    mixed = Judgments.concatenate([people, simulated(NAMES, POINTS, 10)]).subset(order)
+
+    right = tally_network(Features(NAMES, values, "net"), mixed).right[2]
+
+    agreed = odd_ones_out(NAMES, values, 30, seed).choices == people.choices
+    assert right[np.argsort(order)][:30].tolist() == agreed.ravel().tolist()
+    assert count_triplets(mixed).tolist() == np.where(order < 30, 1, 13).tolist()
+    assert chance_accuracy(mixed) == pytest.approx((30 / 3 + 130 / 2) / 160)
+    (anchor, near, far), owners = implied_triplets(mixed)[0].T, implied_triplets(mixed)[1]
+    met = cdist(values, values)[anchor, near] < cdist(values, values)[anchor, far]
+    assert right_by_judgment(mixed, owners, met[None])[0].tolist() == right.tolist()
 
 
 def test_distances_keep_their_digits_under_a_large_offset():

@@ -1,6 +1,6 @@
 /** Draws the API's charts into each `data-charts-url` element, with their downloads. */
 
-import { chartOptions } from "./chart-options.js";
+import { chartLayout } from "./chart-options.js";
 
 /** @typedef {import("./chart-options.js").Chart} Chart */
 
@@ -13,9 +13,10 @@ class ChartCard {
   constructor(parent) {
     this.element = document.getElementById("chart-card").content.children[0].cloneNode(true);
     parent.append(this.element);
-    const plot = this.element.querySelector(".plot");
-    this.drawing = echarts.init(plot, null, { renderer: "svg" });
-    new ResizeObserver(() => this.drawing.resize()).observe(plot);
+    this.plot = this.element.querySelector(".plot");
+    this.drawing = echarts.init(this.plot, null, { renderer: "svg" });
+    // Drawing may change the height, which an observer must not do within its own call.
+    new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.plot);
     for (const button of this.element.querySelectorAll("button")) {
       button.addEventListener("click", () => download(this.chart, button.value));
     }
@@ -30,11 +31,19 @@ class ChartCard {
     this.element.classList.toggle("empty", empty);
     this.element.querySelector("h3").textContent = chart.title;
     this.element.querySelector(".note").textContent = chart.note;
-    this.element.querySelector(".plot").ariaLabel = `${chart.y_label} by ${chart.x_label}`;
+    this.plot.ariaLabel = `${chart.y_label} by ${chart.x_label}`;
     for (const button of this.element.querySelectorAll("button")) {
       button.ariaLabel = `${button.textContent} of ${chart.title}`;
     }
-    this.drawing.setOption(chartOptions(chart), { replaceMerge: "series" });
+    this.draw();
+  }
+
+  draw() {
+    if (!this.plot.clientWidth) return;
+    const { options, height } = chartLayout(this.chart, this.plot.clientWidth);
+    this.element.style.setProperty("--needed-height", `${height}px`);
+    this.drawing.resize();
+    this.drawing.setOption(options, { notMerge: true });
   }
 }
 
@@ -59,8 +68,10 @@ function download(chart, format) {
  */
 function picture(chart, format) {
   const renderer = format === "svg" ? "svg" : "canvas";
-  const figure = echarts.init(document.createElement("div"), null, { renderer, ...EXPORT_SIZE });
-  figure.setOption(chartOptions(chart, true));
+  const { options, height } = chartLayout(chart, EXPORT_SIZE.width, true);
+  const size = { ...EXPORT_SIZE, height: Math.max(EXPORT_SIZE.height, height) };
+  const figure = echarts.init(document.createElement("div"), null, { renderer, ...size });
+  figure.setOption(options);
   const url = figure.getDataURL({ type: format, pixelRatio: 3 });
   figure.dispose();
   return url;
@@ -75,6 +86,7 @@ function table(chart) {
     [name, ...values],
     ...(low.length ? [[`${name} low`, ...low], [`${name} high`, ...high]] : []),
   ]);
+  columns.push(...chart.levels.map(({ name, value }) => [name, ...chart.x.map(() => value)]));
   const cell = (value) =>
     typeof value === "string"
       ? `"${value.replace(/^[\s=+\-@]/, "'$&").replaceAll('"', '""')}"`
@@ -92,7 +104,9 @@ async function follow(holder, cards = new Map()) {
   const status = holder.querySelector(".charts-status");
   try {
     if (document.hidden && cards.size) return;
-    for (const chart of await (await fetch(holder.dataset.chartsUrl)).json()) {
+    const charts = await (await fetch(holder.dataset.chartsUrl)).json();
+    for (const [key, card] of cards) card.element.hidden = !charts.some((chart) => chart.key === key);
+    for (const chart of charts) {
       if (!cards.has(chart.key)) cards.set(chart.key, new ChartCard(holder));
       cards.get(chart.key).show(chart);
     }

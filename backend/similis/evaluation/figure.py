@@ -1,0 +1,43 @@
+"""Draws networks' accuracy against depth."""
+
+from itertools import cycle
+
+from matplotlib.figure import Figure
+
+from similis.errors import SimilisError
+from similis.evaluation.rows import TITLES, Row, by_depth, levels_of
+
+# Okabe and Ito's colours. Markers repeat them, for print, and fall out of step after the sixth.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_MARKERS = "os^Dv"
+
+
+def layer_figure(rows: list[Row], distance: str = "cosine") -> Figure:
+    """A line for each network whose layers `evaluate` scored, between chance and the embedding's
+    held-out accuracy. Bands are 95% intervals."""
+    networks = by_depth(rows, distance)
+    if not networks:
+        raise SimilisError("No network was scored by layer. Use --layers all.")
+    figure = Figure(figsize=(4.6, 3.3 + 0.2 * len(networks)), dpi=200, layout="constrained")
+    axes = figure.subplots()
+    styles = zip(cycle(_COLOURS), cycle(_MARKERS))
+    for (name, layers), (colour, marker) in zip(networks.items(), styles, strict=False):
+        depths = [depth for depth, _ in layers]
+        accuracies = [100 * row["triplet_accuracy"] for _, row in layers]
+        axes.plot(depths, accuracies, color=colour, marker=marker, markersize=3.5, label=name)
+        if all(ends := [row["triplet_accuracy_interval"] for _, row in layers]):
+            low, high = ([100 * interval[end] for interval in ends] for end in (0, 1))
+            axes.fill_between(depths, low, high, color=colour, alpha=0.18, linewidth=0)
+    for name, level in levels_of(rows[0], "triplet_accuracy").items():
+        axes.axhline(100 * level, color="#555555", linestyle="--", linewidth=0.8)
+        axes.annotate(name, (0, 100 * level), (0, 3), textcoords="offset points", size="small")
+    axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["First layer", "0.25", "0.5", "0.75", "Output"])
+    axes.set(xlabel="Depth", ylabel=f"{TITLES['triplet_accuracy']} ({distance})")
+    axes.margins(y=0.1)
+    axes.spines[["top", "right"]].set_visible(False)
+    legend = figure.legend(
+        axes.lines[: len(networks)], networks, loc="outside upper left", frameon=False
+    )
+    for text in legend.get_texts():
+        text.set(parse_math=False, size="small")
+    return figure
