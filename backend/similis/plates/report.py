@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import wrap
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -10,6 +11,7 @@ from similis.files import whole_file
 from similis.interchange.formats import write_rows
 from similis.plates.results import HEADINGS, Row
 
+_NAME_WIDTH = 30
 _BARS = {"mask": (-0.2, "#b4bcc8"), "plate": (0.2, "#2a62b8")}
 
 
@@ -26,7 +28,9 @@ def _comparison_chart(table: Sequence[Row]) -> Figure:
     """A panel a task, with 95% intervals on what was measured."""
     rows = {name: y for y, name in enumerate(dict.fromkeys(row["reader"] for row in table))}
     measured = len({row["reader"] for row in table if row["source"] != "paper"})
-    figure = Figure(figsize=(9, 1.2 + 0.45 * len(rows)), dpi=120, layout="constrained")
+    names = [wrap(name, _NAME_WIDTH) for name in rows]
+    row_height = max(0.45, 0.19 * max(map(len, names)))
+    figure = Figure(figsize=(9, 1.2 + row_height * len(rows)), dpi=120, layout="constrained")
     for axes, task in zip(
         figure.subplots(1, 2, sharey=True), ("numeric", "alphanumeric"), strict=True
     ):
@@ -43,7 +47,7 @@ def _comparison_chart(table: Sequence[Row]) -> Figure:
         axes.axhline(measured - 0.5, color="grey", ls=":")
         axes.set(title=task.capitalize(), xlabel="Exact answers (%)", xlim=(0, 112))
         axes.set_ylim(len(rows) - 0.4, -0.6)
-        axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
+        axes.set_yticks(range(len(rows)), list(map("\n".join, names)), parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
     handles = [Patch(color=colour, label=f"{shown}s") for shown, (_, colour) in _BARS.items()]
     figure.legend(handles=handles, loc="outside upper right", ncols=2, frameon=False)

@@ -132,7 +132,8 @@ function legendOf(names, width) {
  * @returns {object} The axis that holds the chart's `x`.
  */
 function placesOf({ kind, x }, sideways, width) {
-  if (kind === "line") return { type: "value", splitLine: { show: false }, splitNumber: 4 };
+  const whole = x[0] === 0 && x.at(-1) === 1 && { max: 1, interval: 0.25 };
+  if (kind === "line") return { type: "value", splitLine: { show: false }, splitNumber: 4, ...whole };
   const categories = { type: "category", data: x };
   if (sideways) {
     const formatter = (name) => wrapped(name, width * NAMES_SHARE).join("\n");
@@ -180,7 +181,8 @@ function marked({ name, value }, type, sideways) {
 function reach({ kind, series, levels }) {
   const points = series.flatMap(({ values, low, high }) => [...values, ...low, ...high]);
   const numbers = [...points.filter((number) => number !== null), ...levels.map(({ value }) => value)];
-  const base = kind === "line" && levels.length ? [] : [0];
+  // Bars start at 0, and a line's lowest level must not hide on the axis.
+  const base = kind === "line" && levels.length ? [0.99 * Math.min(...numbers)] : [0];
   const [least, most] = [Math.min(...base, ...numbers), Math.max(...base, ...numbers)];
   // No correlation or share passes 1, so its axis should not either.
   const alone = new Set(numbers.filter(Boolean)).size === 1;
