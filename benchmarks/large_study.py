@@ -52,7 +52,7 @@ def add_sessions(study, shown: np.ndarray, choices: np.ndarray) -> None:
 
     consent, _ = Consent.objects.get_or_create(study=study, version=study.consent_version)
     count = len(shown) // ANSWERS_A_SESSION
-    done = dict.fromkeys(("total", "answered", "sound_answers"), ANSWERS_A_SESSION)
+    done = dict.fromkeys(("total", "answered", "usable_answers"), ANSWERS_A_SESSION)
     done |= {"study": study, "consent": consent, "state": "finished", "grade": 1, "simulated": True}
     with transaction.atomic():
         people = Participant.objects.bulk_create(
@@ -65,8 +65,8 @@ def add_sessions(study, shown: np.ndarray, choices: np.ndarray) -> None:
             for row, (query, *references) in enumerate(shown[: count * ANSWERS_A_SESSION].tolist())
             for number, position in [divmod(row, ANSWERS_A_SESSION)]
         )
-        names = ["session_id", "position", "origin", "query", "references", "repeat"]
-        sql.insert(Trial, names, ((*trial, False) for trial in trials))
+        names = ["session_id", "position", "origin", "query", "references", "repeat", "kind"]
+        sql.insert(Trial, names, ((*trial, False, study.task) for trial in trials))
         ids = Trial.objects.filter(session__gte=sessions[0].pk).order_by("pk").values_list("pk")
         times = np.random.default_rng(0).lognormal(8.7, 0.5, len(ids)).astype(int) + 1000
         answers, now = zip(ids, choices.tolist(), times.tolist(), strict=False), timezone.now()

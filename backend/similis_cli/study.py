@@ -170,11 +170,11 @@ def list_studies() -> None:
     connect()
     from similis_server.studies.models import Study
 
-    what = {Study.Kind.SIMILARITY.value: "images", Study.Kind.PLATES.value: "plates"}
     if not Study.objects.exists():
         console.print("There is no study yet. Make one with `similis study create`.")
     for study in Study.objects.all():
-        typer.echo(f"{study.slug}\t{study.state}\t{study.stimulus_count} {what[study.kind]}")
+        what = "images" if study.kind == Study.Kind.SIMILARITY else study.kind
+        typer.echo(f"{study.slug}\t{study.state}\t{study.stimulus_count} {what}")
 
 
 @app.command()

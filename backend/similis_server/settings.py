@@ -59,6 +59,11 @@ INSTALLED_APPS = [
     "knox",
     "rest_framework",
 ]
+# The first of those that serve one kind of study is its default task.
+TRIAL_KINDS = [
+    "similis_server.kinds.ranking.kind.Ranking",
+    "similis_server.kinds.plates.kind.Plates",
+]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -7,6 +7,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.cache import never_cache
 
 from similis_server.core.web import mirror
+from similis_server.kinds import all_kinds
 from similis_server.participation import pages
 from similis_server.studies.models import Study
 
@@ -27,6 +28,7 @@ urlpatterns = [
     path("s/<slug:slug>/withdraw/", pages.withdrawal_page, name="withdraw"),
     re_path(f"^{mirror.ADDRESS}$", mirror.image),
     path("api/v1/", include("similis_server.api.urls")),
+    *(pattern for kind in all_kinds().values() for pattern in kind.urls()),
     path("admin/", admin.site.urls),
     path("", include("similis_server.dashboard.urls")),
 ]

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from similis_server.kinds.plates.models import DrawnPlate
 from similis_server.participation.models import Trial
 from tests.browser.conftest import browser, new_page, page, person  # noqa: F401
 from tests.browser.person import LAPTOP, PHONE, PHONE_SIDEWAYS, SMALL_PHONE, Person, stored
@@ -44,9 +45,11 @@ def test_an_adaptive_session_gets_fainter_as_it_is_read(make_plates, person):
     begin(person)
     for position in range(3):
         is_at(person.page, f"{position + 1} of 3")
-        person.press(*Trial.objects.get(position=position).plate.text, "Enter")
+        person.press(
+            *DrawnPlate.objects.get(pk=Trial.objects.get(position=position).item).text, "Enter"
+        )
     person.code()
-    contrasts = stored("trial__plate__contrast")
+    contrasts = [DrawnPlate.objects.get(pk=item).contrast for item in stored("trial__item")]
     assert contrasts == sorted(contrasts, reverse=True)
 
 

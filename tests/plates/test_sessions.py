@@ -86,7 +86,7 @@ def test_an_adaptive_session_finds_the_persons_threshold(make_plates, researcher
     (row,) = researcher.get("/api/v1/studies/dots/plates/results/").json()["thresholds"]
     assert (row["session"], row["answers"]) == (str(reader.session), 12)
     assert 4.5 < row["low"] < 7 < row["high"] < 11
-    assert reader.session.trials.values("plate").distinct().count() == 14
+    assert reader.session.trials.values("item").distinct().count() == 14
 
 
 @pytest.mark.parametrize("options", [{"count": 2}, {"adaptive": True, "count": 18}])

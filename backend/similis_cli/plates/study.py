@@ -35,12 +35,10 @@ def create_study(
     """Create a draft study in which people read plates."""
     connect()
     from similis_server.kinds.plates.bank import create_plate_study
-    from similis_server.kinds.plates.options import PLATE_DEFAULTS
-    from similis_server.studies.lifecycle import apply_settings
-    from similis_server.studies.models import Study
+    from similis_server.kinds.plates.models import STUDY_KIND
+    from similis_server.studies.lifecycle import new_study
 
-    study = Study(slug=slug, kind=Study.Kind.PLATES)
-    apply_settings(study, PLATE_DEFAULTS | typed_settings(assignments, consent))
+    study = new_study(slug, STUDY_KIND, typed_settings(assignments, consent))
     options = {
         "count": count,
         "task": task,
@@ -64,7 +62,7 @@ def screening(
 ) -> None:
     """Begin a similarity study's sessions with a few plates, to flag automated participants."""
     study = find_study(slug)
-    from similis_server.kinds.plates.switch import switch_screening
+    from similis_server.kinds.plates.screening import switch_screening
 
     switch_screening(study, enabled)
     state = "on, as soon as a worker has drawn its plates" if enabled else "off"

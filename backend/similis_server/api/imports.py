@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from similis.features.table import DEFAULT_MODEL
 from similis_server.api.studies import schema
 from similis_server.api.transfers import UploadView
-from similis_server.kinds.plates.api import PlateOptionsSerializer
+from similis_server.kinds import all_kinds, study_kinds
 from similis_server.studies.features import HUB_NAME
 from similis_server.studies.imports import requests
 from similis_server.studies.imports.models import Import
@@ -33,15 +33,21 @@ class SourceSerializer(serializers.Serializer[Any]):
 
 class NewStudySerializer(SourceSerializer):
     slug = serializers.SlugField(max_length=50)
-    kind = serializers.ChoiceField(Study.Kind.choices, default=Study.Kind.SIMILARITY)
+    kind = serializers.ChoiceField(study_kinds(), default=Study.Kind.SIMILARITY)
     features = serializers.RegexField(
         HUB_NAME,
         default=DEFAULT_MODEL,
         max_length=200,
         help_text="A Hugging Face vision model whose features are the prior, or `none`.",
     )
-    plates = PlateOptionsSerializer(required=False, help_text="For a plate study.")
     settings = serializers.DictField(default=dict, help_text="In a form: `settings.NAME`.")
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {
+            kind.study_kind: kind.options(required=False, help_text="For that kind of study.")
+            for kind in all_kinds().values()
+            if kind.options
+        }
 
 
 class ImportSerializer(serializers.ModelSerializer[Import]):
@@ -73,7 +79,7 @@ class StudyListView(UploadView):
         options = {
             "settings": given["settings"],
             "features": features,
-            "plates": given.get("plates", {}),
+            given["kind"]: given.get(given["kind"], {}),
         }
         started = requests.request_study(
             cast(User, request.user), given["slug"], given["kind"], given["source"], options

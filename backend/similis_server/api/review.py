@@ -9,8 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis_server.api.studies import ResearcherView, schema
-from similis_server.kinds.plates.answers import plate_answers_of
-from similis_server.kinds.plates.api import PlateAnswerSerializer
+from similis_server.kinds import all_kinds
 from similis_server.participation import review
 from similis_server.participation.models import Session
 
@@ -22,7 +21,7 @@ class SessionSerializer(serializers.ModelSerializer[Session]):
 
     class Meta:
         model = Session
-        exclude = ["study", "consent", "key", "resume_digest", "address_digest", "sound_answers"]
+        exclude = ["study", "consent", "key", "resume_digest", "address_digest", "usable_answers"]
 
 
 class SessionPageSerializer(serializers.Serializer[Any]):
@@ -32,22 +31,13 @@ class SessionPageSerializer(serializers.Serializer[Any]):
     results = SessionSerializer(many=True)
 
 
-class ReviewedAnswerSerializer(serializers.Serializer[Any]):
-    position = serializers.IntegerField()
-    origin = serializers.CharField()
-    query = serializers.CharField(source="query.name")
-    references = serializers.SerializerMethodField()
-    choices = serializers.ListField(child=serializers.IntegerField())
-    rt_ms = serializers.IntegerField()
-    reason = serializers.CharField()
-
-    def get_references(self, answer: review.ReviewedAnswer) -> list[str]:
-        return [picture.name for picture in answer.references]
-
-
 class SessionDetailSerializer(SessionSerializer):
-    answers = ReviewedAnswerSerializer(many=True)
-    plate_answers = PlateAnswerSerializer(many=True)
+    def get_fields(self) -> dict[str, Any]:
+        about = "Each with its position, kind, origin, rt_ms and reason, and what its kind adds."
+        return super().get_fields() | {
+            kind.review_list: serializers.ListField(child=serializers.DictField(), help_text=about)
+            for kind in all_kinds().values()
+        }
 
 
 class ExclusionSerializer(serializers.Serializer[Any]):
@@ -77,9 +67,9 @@ class SessionReviewView(ResearcherView):
     def get(self, request: Request, slug: str, number: int) -> Response:
         """A session with its answers."""
         session = review.get_session(self.study, number)
-        answers = ReviewedAnswerSerializer(review.answers_of(session), many=True)
-        plates = PlateAnswerSerializer(plate_answers_of(session), many=True)
-        shown = {"answers": answers.data, "plate_answers": plates.data}
+        shown: dict[str, list[Any]] = {kind.review_list: [] for kind in all_kinds().values()}
+        for answer in review.answers_of(session):
+            shown[all_kinds()[answer["kind"]].review_list].append(answer)
         return Response({**SessionSerializer(session).data, **shown})
 
     @schema({200: SessionDetailSerializer}, request=ExclusionSerializer)

@@ -10,7 +10,8 @@ from rest_framework.response import Response
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.sessions import ParticipantView
 from similis_server.core.refusals import NotFound
-from similis_server.participation.answers import Given, record_answer
+from similis_server.kinds import Given, all_kinds
+from similis_server.participation.answers import record_answer
 from similis_server.participation.trials import unanswered_trials
 
 _LONGEST_MS = 2**31 - 1
@@ -28,14 +29,15 @@ class Milliseconds(serializers.FloatField):
 
 class TrialSerializer(serializers.Serializer[Any]):
     position = serializers.IntegerField()
-    kind = serializers.CharField(help_text="rank or plate")
-    query = serializers.CharField(required=False, help_text="rank: an image's address.")
-    references = serializers.ListField(
-        child=serializers.CharField(), required=False, help_text="rank: in screen order."
-    )
-    choose = serializers.IntegerField(required=False, help_text="rank: how many to choose.")
-    image = serializers.CharField(required=False, help_text="plate: a PNG file's address.")
-    task = serializers.CharField(required=False, help_text="plate: numeric or alphanumeric.")
+    kind = serializers.ChoiceField(list(all_kinds()))
+
+    def get_fields(self) -> dict[str, Any]:
+        fields = super().get_fields()
+        for kind in all_kinds().values():
+            for name, field in (kind.shown().get_fields() if kind.shown else {}).items():
+                field.required, field.help_text = False, f"{kind.name}: {field.help_text}"
+                fields[name] = field
+        return fields
 
 
 class BatchSerializer(serializers.Serializer[Any]):
@@ -60,18 +62,16 @@ class ViewportSerializer(serializers.Serializer[Any]):
 class AnswerSerializer(serializers.Serializer[Any]):
     choices = serializers.ListField(
         child=serializers.IntegerField(),
-        max_length=7,
+        max_length=100,
         required=False,
-        help_text="rank: indexes into the references, from 0, best first.",
+        help_text="For a choice: places among the options, from 0, best first.",
     )
-    response = serializers.RegexField(
-        r"^[0-9A-Za-z]{2}$",
+    response = serializers.CharField(
         required=False,
         allow_blank=True,
         trim_whitespace=False,
-        max_length=2,
-        error_messages={"invalid": "Give two letters or digits."},
-        help_text='plate: the two characters, or "" for "I can\'t see it".',
+        max_length=10_000,
+        help_text='Where it asks for text. For a plate: the two characters, or "" if unseen.',
     )
     rt_ms = Milliseconds()
     clicks = serializers.ListSerializer[Any](

@@ -20,7 +20,6 @@ from similis_server.api import (
     studies,
     trials,
 )
-from similis_server.kinds.plates import api
 
 # Swagger UI styles itself inline; its scripts stay under the strict policy.
 docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
@@ -83,7 +82,6 @@ urlpatterns = [
     ),
     path("studies/<slug:slug>/model.npz", rounds.ModelView.as_view(), name="model"),
     path("studies/<slug:slug>/map/", rounds.MapView.as_view(), name="map"),
-    *api.urlpatterns,
     *recruiting.urlpatterns,
     path("studies/<slug:slug>/", include(_results)),
 ]

@@ -7,7 +7,6 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from similis_server.core.jobs.models import Job
-from similis_server.kinds.plates.models import DrawnPlate, ModelRun, Screening
 from similis_server.networks.models import Network
 from similis_server.participation.models import Answer, Participant, PooledTrial, Session, Trial
 from similis_server.recruiting.models import Batch, Campaign, Group, Order, Payment, Submission
@@ -97,7 +96,7 @@ class SessionRows(RawRows):
 @admin.register(Trial)
 class TrialRows(RawRows):
     path_to_study = "session__study"
-    list_display = ("__str__", "origin", "round_number", "query", "references")
+    list_display = ("__str__", "kind", "origin", "round_number", "query", "references")
 
 
 @admin.register(Answer)
@@ -120,22 +119,6 @@ class RoundRows(RawRows):
 class JobRows(RawRows):
     path_to_study = ""
     list_display = ("task", "group", "attempts", "leased_until")
-
-
-@admin.register(DrawnPlate)
-class DrawnPlateRows(RawRows):
-    list_display = ("text", "study", "use", "pair", "contrast")
-    list_filter = ("use",)
-
-
-@admin.register(Screening)
-class ScreeningRows(RawRows):
-    list_display = ("study", "enabled", "ready")
-
-
-@admin.register(ModelRun)
-class ModelRunRows(RawRows):
-    list_display = ("reader", "study")
 
 
 @admin.register(Campaign)

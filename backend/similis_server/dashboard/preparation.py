@@ -16,7 +16,7 @@ from similis.features.table import DEFAULT_MODEL
 from similis_server.core.jobs import heartbeats
 from similis_server.core.refusals import Refusal
 from similis_server.dashboard.views import visible_study
-from similis_server.kinds.plates.options import PLATE_SETTINGS
+from similis_server.kinds import task_of
 from similis_server.studies.changes import change_study, reason_to_keep
 from similis_server.studies.files import image_url
 from similis_server.studies.imports.models import Import
@@ -92,8 +92,7 @@ class SettingsForm(forms.ModelForm[Study]):
         self.label_suffix = ""
         for name in Study.LOCKED_ONCE_OPEN:
             self.fields[name].disabled = self.instance.state != Study.State.DRAFT
-        if self.instance.kind == Study.Kind.PLATES:
-            self.fields = {name: self.fields[name] for name in PLATE_SETTINGS}
+        self.fields = {name: self.fields[name] for name in task_of(self.instance).setting_names}
 
     def topics(self) -> dict[str, list[forms.BoundField]]:
         return {

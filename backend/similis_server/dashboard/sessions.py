@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from similis_server.dashboard.views import visible_study
-from similis_server.kinds.plates.answers import plate_answers_of
 from similis_server.participation import review
 
 
@@ -25,10 +24,6 @@ def session_list(request: HttpRequest, slug: str) -> HttpResponse:
 def session_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     study = visible_study(request, slug)
     session = get_object_or_404(review.find_sessions(study), pk=number)
-    context = {
-        "study": study,
-        "session": session,
-        "answers": review.answers_of(session),
-        "plate_answers": plate_answers_of(session),
-    }
+    answers = [each | {"seconds": each["rt_ms"] / 1000} for each in review.answers_of(session)]
+    context = {"study": study, "session": session, "answers": answers}
     return render(request, "dashboard/session.html", context)

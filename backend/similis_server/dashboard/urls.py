@@ -2,7 +2,6 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
 from similis_server.dashboard import preparation, recruiting, results, sessions, views
-from similis_server.kinds.plates import pages
 
 urlpatterns = [
     path("", views.study_list, name="study-list"),
@@ -19,7 +18,6 @@ urlpatterns = [
         sessions.session_detail,
         name="study-sessions-one",
     ),
-    *pages.urlpatterns,
     *recruiting.urlpatterns,
     *results.urlpatterns,
 ]

@@ -1,1 +1,178 @@
-"""A folder for each kind of trial, with all that is particular to it."""
+"""What a kind of trial gives the rest of the server, and the kinds that there are.
+
+Each folder here holds all that is particular to one kind. `settings.TRIAL_KINDS` lists them, and
+nothing else imports them.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from similis_server.core.refusals import Refusal
+
+if TYPE_CHECKING:
+    # Django imports this package before it has loaded any model.
+    from django.urls import URLPattern, URLResolver
+    from numpy.random import Generator
+    from rest_framework.serializers import Serializer
+
+    from similis.interchange.formats import Table
+    from similis.progress import Progress
+    from similis_server.participation.models import Answer, Session
+    from similis_server.releases.models import Release
+    from similis_server.studies.imports.stimuli import ImportReport
+    from similis_server.studies.models import Study
+
+
+@dataclass(slots=True)
+class PlannedTrial:
+    """The fields of a `Trial`. A session has fifty, and model instances would double its cost."""
+
+    kind: str
+    origin: str
+    query: int | None = None
+    references: list[int] = field(default_factory=list)
+    item: int | None = None
+    round_number: int | None = None
+    repeat: bool = False
+    position: int = 0
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the participant sends of an `Answer`."""
+
+    rt_ms: int
+    choices: list[int] = field(default_factory=list)
+    response: str | None = None
+    clicks: list[dict[str, Any]] = field(default_factory=list)
+    viewport: dict[str, Any] | None = None
+
+
+class TrialKind(ABC):
+    """One kind of trial. A study's `task` names one, and each trial stores its own."""
+
+    name: str
+    """Also the name of its module in the participant's page, and of its template in `kinds/`."""
+    study_kind: str
+    """The `kind` of the studies that can have it as their task."""
+    seconds: float
+    """How long a trial takes a person."""
+    default_settings: Mapping[str, Any] = {}
+    """The settings that start otherwise than in `Study`."""
+    setting_names: Sequence[str] = ()
+    """The settings that have any effect on such a study."""
+    shown: type[Serializer[Any]] | None = None
+    """What `present` gives, for the API's schema."""
+    options: type[Serializer[Any]] | None = None
+    """What `create` takes, which the API accepts under the name `study_kind`."""
+    review_list = "answers"
+    """The list of a session's review in which the API gives these answers."""
+
+    @abstractmethod
+    def compose(self, study: Study, rng: Generator) -> list[PlannedTrial]:
+        """A session's trials. The caller spreads those of origin `catch` among the others, and
+        replaces those of origin `random` from the pool."""
+
+    @abstractmethod
+    def present(self, study: Study, trials: Sequence[PlannedTrial]) -> list[dict[str, Any]]:
+        """What the page needs to show each trial. Nothing in it may mark a catch trial."""
+
+    @abstractmethod
+    def validate(self, study: Study, trial: PlannedTrial, given: Given) -> None:
+        """Raise a `Refusal` unless this can be the trial's answer.
+
+        Every answer comes through here, so only the study's `LOCKED_ONCE_OPEN` have been read.
+        """
+
+    @abstractmethod
+    def score(self, study: Study, answers: Sequence[Answer]) -> list[float]:
+        """From 0 to 1, for each answer to a catch trial."""
+
+    @abstractmethod
+    def review(self, study: Study, answers: Sequence[Answer]) -> list[dict[str, Any]]:
+        """What was shown and answered, for the researcher's page and the API."""
+
+    @abstractmethod
+    def table(self, study: Study, include_all: bool) -> Table:
+        """The export: the answers that count or, with `include_all`, each with its `reason`."""
+
+    def shape(self, study: Study) -> tuple[int, int] | None:
+        """Among how many options a person chooses how many, if an answer is a choice."""
+        return None
+
+    def samples(self, study: Study, count: int, rng: Generator) -> list[PlannedTrial]:
+        """Trials for a preview. Their answers are not stored."""
+        return [trial for trial in self.compose(study, rng) if trial.origin != "catch"][:count]
+
+    def practice(self, study: Study, rng: Generator) -> PlannedTrial:
+        """The trial that goes with the instructions."""
+        return self.samples(study, 1, rng)[0]
+
+    def screening_length(self, study: Study) -> int:
+        """How many trials of this kind come before a session's task, whatever that is."""
+        return 0
+
+    def screening(self, study: Study, rng: Generator) -> list[PlannedTrial]:
+        """Those trials, of origin `screening`."""
+        return []
+
+    def ready(self, session: Session, trials: list[PlannedTrial]) -> list[PlannedTrial]:
+        """Of the next trials, those that can be shown before any more answers have come."""
+        return trials
+
+    def reorder(self, trial: PlannedTrial, rng: Generator) -> None:
+        """Give a trial from the pool a new screen order, so that position bias does not repeat."""
+        rng.shuffle(trial.references)
+
+    def create(
+        self, study: Study, source: Path, options: Mapping[str, Any], progress: Progress
+    ) -> AbstractContextManager[ImportReport]:
+        """Save a new study with its material. The block runs in the saving transaction."""
+        raise Refusal(f"A {self.study_kind} study cannot be made in this way.", "wrong_kind")
+
+    def procedure(self, study_settings: Mapping[str, Any]) -> list[str]:
+        """Sentences on the task and its catch trials, for a paper's methods section."""
+        return []
+
+    def release(self, release: Release, folder: Path) -> None:
+        """Fill the folder and pack it, for a study that has no embedding."""
+        raise Refusal(f"A {self.study_kind} study has no releases.", "wrong_kind")
+
+    def urls(self) -> list[URLPattern | URLResolver]:
+        """Its own pages and endpoints."""
+        return []
+
+
+def all_kinds() -> dict[str, TrialKind]:
+    """By name."""
+    return _load(tuple(settings.TRIAL_KINDS))
+
+
+def task_of(study: Study) -> TrialKind:
+    return all_kinds()[study.task]
+
+
+def first_task(study_kind: str) -> TrialKind:
+    """The task that a new study of this kind has by default."""
+    return next(kind for kind in all_kinds().values() if kind.study_kind == study_kind)
+
+
+def study_kinds() -> list[tuple[str, str]]:
+    """The choices of `Study.kind`."""
+    names = dict.fromkeys(kind.study_kind for kind in all_kinds().values())
+    return [(name, name.capitalize()) for name in names]
+
+
+@cache
+def _load(paths: tuple[str, ...]) -> dict[str, TrialKind]:
+    return {kind.name: kind for kind in (import_string(path)() for path in paths)}

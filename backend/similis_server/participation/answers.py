@@ -1,20 +1,22 @@
 """Store one answer, exactly once. This is the busiest path, so it is plain SQL."""
 
 import json
-from dataclasses import dataclass, field
-from typing import Any
 
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
 from similis_server.core import sql
-from similis_server.core.refusals import Conflict, NotFound, Refusal
+from similis_server.core.refusals import Conflict, NotFound
+from similis_server.kinds import Given, PlannedTrial, all_kinds
 from similis_server.participation import pool
 from similis_server.participation.models import Answer, Session
+from similis_server.studies.models import Study
 
-_TRIAL = """
-    SELECT t.id, t.session_id, CAST(t."references" AS text), t.plate_id, study.choose
+_SETTINGS = [f.name for f in Study._meta.fields if f.name in ("id", *Study.LOCKED_ONCE_OPEN)]
+_TRIAL = f"""
+    SELECT t.id, t.session_id, t.kind, t.origin, t.query, CAST(t."references" AS text), t.item,
+        {", ".join(f'study."{name}"' for name in _SETTINGS)}
     FROM participation_session s
     JOIN participation_trial t ON t.session_id = s.id
     JOIN studies_study study ON study.id = s.study_id
@@ -27,29 +29,14 @@ _COUNT = """
 _LAST_POSITION = 32_767
 
 
-@dataclass(frozen=True)
-class Given:
-    """What the participant sends of an `Answer`."""
-
-    rt_ms: int
-    choices: list[int] = field(default_factory=list)
-    response: str | None = None
-    clicks: list[dict[str, Any]] = field(default_factory=list)
-    viewport: dict[str, Any] | None = None
-
-
 def record_answer(session_key: str, position: int, given: Given) -> bool:
     """Store an answer. False means that the same one was there already."""
     found = sql.select(_TRIAL, session_key, position) if position <= _LAST_POSITION else []
     if not found:
         raise NotFound(f"This session has no position {position}.", "not_found")
-    trial_id, session_id, references, plate_id, choose = found[0]
-    if references := json.loads(references):
-        _check_ranking(given, len(references), choose)
-    elif plate_id is None:
-        raise Conflict("This trial's plate depends on earlier answers.", "not_yet_shown")
-    elif given.response is None or given.choices:
-        raise Refusal('response: Give the two characters, or "" if they cannot be seen.')
+    trial_id, session_id, kind, origin, query, references, item, *settings = found[0]
+    trial = PlannedTrial(kind, origin, query, json.loads(references), item, position=position)
+    all_kinds()[kind].validate(Study.from_db("default", _SETTINGS, settings), trial, given)
 
     row = {"trial_id": trial_id, "received_at": timezone.now(), **vars(given)}
     try:
@@ -76,14 +63,8 @@ def _count_answer(session_id: int) -> None:
         Session.objects.filter(pk=session_id).update(
             state=Session.State.OPEN,
             grade=None,
-            sound_answers=0,
+            usable_answers=0,
             answered=F("answered") + 1,
             last_seen_at=now,
         )
         pool.withdraw(session_id)
-
-
-def _check_ranking(given: Given, references: int, choose: int) -> None:
-    valid = set(given.choices) & set(range(references))
-    if given.response is not None or not len(given.choices) == len(valid) == choose:
-        raise Refusal(f"choices: Give {choose} different numbers from 0 to {references - 1}.")

@@ -7,6 +7,7 @@ from itertools import pairwise
 from django.db.models import Count, QuerySet
 
 from similis_server.core.charts import Chart, Series
+from similis_server.kinds import task_of
 from similis_server.participation.models import Answer, Origin, Session
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
@@ -22,13 +23,13 @@ def recent_answers(study: Study) -> QuerySet[Answer]:
 
 
 def participation_charts(study: Study) -> list[Chart]:
-    if study.kind != Study.Kind.SIMILARITY:
+    if not (shape := task_of(study).shape(study)):
         return [_grades(study)]
     recent = list(recent_answers(study).values_list("rt_ms", "choices", "trial__origin"))
     return [
         _grades(study),
         _response_times([rt_ms for rt_ms, _, _ in recent]),
-        _position_bias(study, [choices[0] for _, choices, _ in recent]),
+        _position_bias(shape[0], [choices[0] for _, choices, _ in recent]),
         _origins(study, Counter(origin for _, _, origin in recent)),
     ]
 
@@ -64,14 +65,14 @@ def _response_times(times_ms: list[int]) -> Chart:
     )
 
 
-def _position_bias(study: Study, first_choices: list[int]) -> Chart:
-    chosen, places = Counter(first_choices), range(study.references)
+def _position_bias(options: int, first_choices: list[int]) -> Chart:
+    chosen, places = Counter(first_choices), range(options)
     shares = [round(100 * chosen[place] / max(len(first_choices), 1), 1) for place in places]
     return Chart(
         key="position-bias",
         title="Position bias",
         note=f"Of the last {RECENT_SESSIONS} sessions. "
-        f"Without bias each place gets {100 / study.references:.3g}%.",
+        f"Without bias each place gets {100 / options:.3g}%.",
         kind="bar",
         x_label="Place on the screen, in reading order",
         y_label="% of first choices",

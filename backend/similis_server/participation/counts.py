@@ -7,13 +7,12 @@ from datetime import timedelta
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
+from similis_server.kinds import task_of
 from similis_server.participation.models import Session
 from similis_server.participation.quality import count_judgments, sessions_with_reason
 from similis_server.participation.trials import session_length
 from similis_server.studies.models import Study
 
-# Roads & Love 2021 planned ten minutes for fifty ranking trials.
-SECONDS_A_TRIAL: dict[str, int] = {Study.Kind.SIMILARITY: 12, Study.Kind.PLATES: 6}
 ACTIVE_WITHIN = timedelta(minutes=2)
 
 
@@ -57,4 +56,4 @@ def usable_share(study: Study) -> float:
 
 def session_minutes(study: Study) -> int:
     """How long participants are told that a session takes."""
-    return math.ceil(session_length(study) * SECONDS_A_TRIAL[study.kind] / 60)
+    return math.ceil(session_length(study) * task_of(study).seconds / 60)

@@ -45,7 +45,7 @@ def answer_columns(
     include_all: bool = False,
     sessions: list[int] | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Batches of the study's judgments, or of all its rankings, by session and position.
+    """Batches of the study's judgments, or of all its answers, by session and position.
 
     `references` and `choices` are 2-D arrays, and the other named columns are tuples. The sessions,
     all unless named, are fixed by this call, so stimuli that are read after it cover every batch.

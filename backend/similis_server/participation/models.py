@@ -6,7 +6,6 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from similis_server.kinds.plates.models import DrawnPlate
 from similis_server.studies.models import Consent, Study
 
 
@@ -67,7 +66,7 @@ class Session(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     total = models.PositiveSmallIntegerField()
     answered = models.PositiveSmallIntegerField(default=0)
-    sound_answers = models.PositiveSmallIntegerField(
+    usable_answers = models.PositiveSmallIntegerField(
         default=0, help_text="Answers that count if the session does, tallied when it is graded."
     )
     grade = models.FloatField(null=True, blank=True, help_text="Mean score on catch trials.")
@@ -95,7 +94,7 @@ class Session(models.Model):
 class TrialContent(models.Model):
     """What a trial shows and where it came from. Stimuli are given by their index in the study."""
 
-    query = models.PositiveIntegerField()
+    query = models.PositiveIntegerField(null=True, blank=True)
     references = models.JSONField(help_text="In screen order.")
     origin = models.CharField(max_length=12, choices=Origin)
     round_number = models.PositiveIntegerField(
@@ -123,24 +122,18 @@ class PooledTrial(TrialContent):
 
 
 class Trial(TrialContent):
-    """A trial at its place in a session. In a catch trial the query is among the references.
-
-    A plate trial has no references, and as a catch trial it shows a plain mask. An adaptive one
-    gets its plate when its turn comes.
-    """
+    """A trial at its place in a session. Its kind says what its content and its answer mean."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="trials", db_index=False)
     position = models.PositiveSmallIntegerField()
-    plate = models.ForeignKey(DrawnPlate, models.RESTRICT, null=True, blank=True, db_index=False)
+    kind = models.CharField(max_length=20)
+    item = models.BigIntegerField(
+        null=True, blank=True, help_text="What it shows, if its kind has material of its own."
+    )
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["session", "position"], name="one_trial_a_position")
-        ]
-        indexes = [
-            models.Index(
-                fields=["plate"], condition=models.Q(plate__isnull=False), name="plate_trials"
-            )
         ]
 
     def __str__(self) -> str:
@@ -151,9 +144,9 @@ class Answer(models.Model):
     """What the participant did on a trial. It is written once and never changed."""
 
     trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="answer")
-    choices = models.JSONField(default=list, help_text="Places among the references, best first.")
-    response = models.CharField(  # noqa: DJ001 - empty text is an answer; null marks a ranking
-        max_length=2, null=True, blank=True, help_text="Read in a plate. Empty text: not seen."
+    choices = models.JSONField(default=list, help_text="Places among the options, best first.")
+    response = models.TextField(  # noqa: DJ001 - empty text is an answer, and null is none
+        null=True, blank=True, help_text="What was typed."
     )
     rt_ms = models.PositiveIntegerField()
     clicks = models.JSONField(default=list, blank=True)

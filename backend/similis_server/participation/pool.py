@@ -1,12 +1,12 @@
 """The pool of trials that rounds fill and sessions draw from. Change it inside a transaction."""
 
 import json
-import random
 
+import numpy as np
 from django.db import connection
 
 from similis_server.core import sql
-from similis_server.participation.kind import Dealt
+from similis_server.kinds import PlannedTrial, task_of
 from similis_server.participation.models import Origin, PooledTrial, Session, TrialContent
 from similis_server.studies.models import Study
 
@@ -31,7 +31,7 @@ def can_spare(study: Study, address_digest: str) -> bool:
     return not idle or study.pool.all()[idle * study.ordinary_trials - 1 :].exists()
 
 
-def draw_into(study: Study, trials: list[Dealt]) -> None:
+def draw_into(study: Study, trials: list[PlannedTrial]) -> None:
     """Take trials out of the pool, repeats first, and put them in random ones' places."""
     places = [trial.position for trial in trials if trial.origin == Origin.RANDOM]
     unclaimed = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
@@ -39,11 +39,12 @@ def draw_into(study: Study, trials: list[Dealt]) -> None:
     if drawn:
         taken = f"DELETE FROM participation_pooledtrial WHERE id IN {sql.marks(len(drawn))}"
         sql.update(taken, *(row[0] for row in drawn))
-    random.shuffle(places)
+    task, rng = task_of(study), np.random.default_rng()
+    rng.shuffle(places)
     for place, (_, query, shown, origin, round_number, repeat) in zip(places, drawn, strict=False):
-        # A repeated trial gets a new screen order, so that position bias does not repeat with it.
-        random.shuffle(references := json.loads(shown))
-        trials[place] = Dealt(origin, query, references, round_number, bool(repeat), position=place)
+        content = (query, json.loads(shown), None, round_number, bool(repeat))
+        trials[place] = PlannedTrial(task.name, origin, *content, position=place)
+        task.reorder(trials[place], rng)
 
 
 def drop_before(study: Study, round_number: int) -> None:

@@ -9,28 +9,20 @@ from statistics import fmean
 from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
 from django.db.models.functions import Coalesce
 
-from similis.plates.scoring import score
 from similis_server.core.refusals import Conflict
-from similis_server.participation.models import Answer, Origin, Session, Trial
+from similis_server.kinds import task_of
+from similis_server.participation.models import Answer, Origin, Session
 from similis_server.studies.earlier.models import count_earlier
 from similis_server.studies.models import Study
 
 
 def grade(session: Session) -> float | None:
     """The mean score on the catch trials answered: None before the first, 1 if there are none."""
-    catches = list(session.trials.filter(origin=Origin.CATCH).select_related("answer", "plate"))
-    scores = [_catch_score(session.study, trial) for trial in catches if hasattr(trial, "answer")]
-    if not catches:
+    if not session.trials.filter(origin=Origin.CATCH).exists():
         return 1.0
+    caught = Answer.objects.filter(trial__session=session, trial__origin=Origin.CATCH)
+    scores = task_of(session.study).score(session.study, list(caught.select_related("trial")))
     return fmean(scores) if scores else None
-
-
-def _catch_score(study: Study, trial: Trial) -> float:
-    if trial.plate:
-        # Case is forgiven, since a c alone can hardly be told from a C.
-        return float(score(trial.plate.text, trial.answer.response or "").ignoring_case)
-    by_rank = zip(trial.answer.choices, (1.0, study.catch_second_score), strict=False)
-    return dict(by_rank).get(trial.references.index(trial.query), 0.0)
 
 
 def _session_faults(study: Study, path: str = "") -> dict[str, Q]:
@@ -54,10 +46,16 @@ def sessions_with_reason(study: Study) -> QuerySet[Session]:
     return study.sessions.annotate(reason=_first_fault(_session_faults(study)))
 
 
-def answers_with_reason(study: Study) -> QuerySet[Answer]:
-    """The answers to the study's own task, each with the `reason` why it is no judgment, or ""."""
-    faults = _answer_faults(study) | _session_faults(study, "trial__session__")
-    return _on_task().filter(trial__session__study=study).annotate(reason=_first_fault(faults))
+def answers_with_reason(study: Study, *, screening: bool = False) -> QuerySet[Answer]:
+    """The answers to the study's own task, each with the `reason` why it is no judgment, or "".
+
+    `screening` adds those to the trials before it.
+    """
+    answers, faults = _on_task(), _answer_faults(study) | _session_faults(study, "trial__session__")
+    if screening:
+        answers = Answer.objects.all()
+        faults = {"screening": Q(trial__origin=Origin.SCREENING)} | faults
+    return answers.filter(trial__session__study=study).annotate(reason=_first_fault(faults))
 
 
 def _on_task() -> QuerySet[Answer]:
@@ -65,8 +63,8 @@ def _on_task() -> QuerySet[Answer]:
 
 
 def tally(study: Study, sessions: QuerySet[Session]) -> None:
-    """Store each session's `sound_answers`, which lets counts skip the answers themselves."""
-    sound = (
+    """Store each session's `usable_answers`, which lets counts skip the answers themselves."""
+    usable = (
         _on_task()
         .filter(trial__session=OuterRef("pk"))
         .filter(*(~fault for fault in _answer_faults(study).values()))
@@ -74,13 +72,13 @@ def tally(study: Study, sessions: QuerySet[Session]) -> None:
         .annotate(count=Count("pk"))
         .values("count")
     )
-    sessions.update(sound_answers=Coalesce(Subquery(sound), 0))
+    sessions.update(usable_answers=Coalesce(Subquery(usable), 0))
 
 
 def count_judgments(study: Study) -> int:
     """How many answers count: the rows of the default export."""
     counted = sessions_with_reason(study).filter(Q(reason=""))
-    answered = counted.aggregate(total=Sum("sound_answers", default=0))["total"]
+    answered = counted.aggregate(total=Sum("usable_answers", default=0))["total"]
     return int(answered) + count_earlier(study)
 
 

@@ -15,14 +15,14 @@ from django.utils.crypto import salted_hmac
 
 from similis_server.core import sql
 from similis_server.core.refusals import Conflict, Forbidden
+from similis_server.kinds import PlannedTrial
 from similis_server.participation import pool, quality
-from similis_server.participation.kind import Dealt
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.participation.trials import compose
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Consent, Study, random_key
 
-_TRIAL_FIELDS = [field.name for field in fields(Dealt)]
+_TRIAL_FIELDS = [field.name for field in fields(PlannedTrial)]
 _NEW_PARTICIPANT = """
     INSERT INTO participation_participant (study_id, source, external_id) VALUES (%s, %s, %s)
     ON CONFLICT DO NOTHING
@@ -51,7 +51,7 @@ class Arrival:
 class Draft:
     """What can be settled of a session before its transaction, for which other writers wait."""
 
-    trials: list[Dealt]
+    trials: list[PlannedTrial]
     pooled: bool
 
 

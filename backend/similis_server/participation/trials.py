@@ -1,152 +1,94 @@
 """A session's trials: put together at its start, and shown so that nothing marks a catch trial."""
 
 import json
-from collections.abc import Sequence
-from itertools import takewhile
-from typing import TypedDict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from similis.selection.random_trials import random_trials
 from similis_server.core import sql
-from similis_server.kinds.plates import trials as plate_trials
-from similis_server.kinds.plates.models import DrawnPlate, plate_url
-from similis_server.kinds.plates.switch import opening_plates
-from similis_server.participation.kind import Dealt
+from similis_server.kinds import PlannedTrial, TrialKind, all_kinds, task_of
 from similis_server.participation.models import Origin, Session
-from similis_server.studies.files import image_addresses
 from similis_server.studies.models import Study
-
-
-def compose(study: Study, rng: np.random.Generator) -> list[Dealt]:
-    """A session's trials in order, unsaved: screening plates if any, then the task with checks.
-
-    It writes nothing. Its ordinary trials are random, until `pool.draw_into` replaces them.
-    """
-    if study.kind == Study.Kind.PLATES:
-        trials, catches = plate_trials.for_session(study, rng)
-    else:
-        trials, catches = _rank_trials(study, rng)
-
-    # One catch trial falls in each equal stretch, so that a partial session is graded too.
-    for stretch, catch in enumerate(catches):
-        start, end = (
-            edge * study.session_trials // len(catches) for edge in (stretch, stretch + 1)
-        )
-        trials.insert(rng.integers(start, end), catch)
-
-    trials = plate_trials.deal(study, Origin.SCREENING, opening_plates(study), rng) + trials
-    for position, trial in enumerate(trials):
-        trial.position = position
-    return trials
-
-
-def session_length(study: Study) -> int:
-    """How many trials a new session has."""
-    return study.session_trials + opening_plates(study)
-
-
-def _rank_trials(study: Study, rng: np.random.Generator) -> tuple[list[Dealt], list[Dealt]]:
-    """Ordinary trials and probes, shuffled; and apart, catch trials."""
-    origins = [Origin.RANDOM] * study.ordinary_trials
-    origins += [Origin.PROBE] * study.probe_trials + [Origin.CATCH] * study.catch_trials
-    trials = draw_random(study, origins, rng)
-    catches = [trials.pop() for _ in range(study.catch_trials)]
-    for catch in catches:
-        catch.references[rng.integers(study.references)] = catch.query
-    return [trials[index] for index in rng.permutation(len(trials))], catches
-
-
-def draw_random(study: Study, origins: list[Origin], rng: np.random.Generator) -> list[Dealt]:
-    """For each origin an unsaved trial, of stimuli drawn evenly from those in play."""
-    in_play = study.in_play
-    drawn = random_trials(len(in_play), len(origins), study.references, rng)
-    shown = drawn.references[:, : study.references].tolist()
-    return [
-        Dealt(origin=origin, query=in_play[query], references=[in_play[i] for i in references])
-        for origin, query, references in zip(origins, drawn.query.tolist(), shown, strict=True)
-    ]
-
 
 BATCH = 50
 _UNANSWERED = """
-    SELECT origin, query, CAST("references" AS text), plate_id, position
+    SELECT kind, origin, query, CAST("references" AS text), item, position
     FROM participation_trial t
     WHERE session_id = %s AND NOT EXISTS (SELECT 1 FROM participation_answer WHERE trial_id = t.id)
     ORDER BY position LIMIT %s
 """
 
 
-class RankTrial(TypedDict):
-    position: int
-    kind: str
-    query: str
-    references: list[str]
-    choose: int
+def compose(study: Study, rng: np.random.Generator) -> list[PlannedTrial]:
+    """A session's trials in order, unsaved: any screening, and then the task with its checks.
+
+    It writes nothing. Its ordinary trials are random, until `pool.draw_into` replaces them.
+    """
+    composed = task_of(study).compose(study, rng)
+    trials = [trial for trial in composed if trial.origin != Origin.CATCH]
+    catches = [trial for trial in composed if trial.origin == Origin.CATCH]
+    # One catch trial falls in each equal stretch, so that a partial session is graded too.
+    for stretch, catch in enumerate(catches):
+        start, end = (edge * len(composed) // len(catches) for edge in (stretch, stretch + 1))
+        trials.insert(rng.integers(start, end), catch)
+    return _numbered(_screening(study, rng) + trials)
 
 
-class PlateTrial(TypedDict):
-    position: int
-    kind: str
-    image: str
-    task: str
+def session_length(study: Study) -> int:
+    """How many trials a new session has."""
+    return study.session_trials + sum(kind.screening_length(study) for kind in all_kinds().values())
 
 
-def unanswered_trials(session: Session) -> list[RankTrial | PlateTrial]:
-    """The session's next batch. It stops before a plate that depends on an answer yet to come."""
+def unanswered_trials(session: Session) -> list[dict[str, Any]]:
+    """The session's next batch. It stops before a trial that depends on an answer yet to come."""
+    rows = sql.select(_UNANSWERED, session.pk, BATCH)
     trials = [
-        Dealt(origin, query, json.loads(references), plate_id=plate, position=position)
-        for origin, query, references, plate, position in sql.select(_UNANSWERED, session.pk, BATCH)
+        PlannedTrial(kind, origin, query, json.loads(references), item, position=position)
+        for kind, origin, query, references, item, position in rows
     ]
-    if adaptive := [trial for trial in trials if trial.origin == Origin.ADAPTIVE]:
-        plate_trials.choose_plate(session, adaptive[0])
-    ready = takewhile(lambda trial: trial.references or trial.plate_id, trials)
-    return _present(session.study, list(ready))
+    batch = []
+    for kind, run in _runs(trials):
+        batch += (ready := kind.ready(session, run))
+        if len(ready) < len(run):
+            break
+    return _present(session.study, batch)
 
 
-def practice_trial(study: Study) -> dict[str, object]:
+def practice_trial(study: Study) -> dict[str, Any]:
     """A trial for the instructions, the same for everyone. Its answer is not stored."""
-    if study.kind == Study.Kind.PLATES:
-        plate = study.plates.get(use=DrawnPlate.Use.PRACTICE)
-        trial = Dealt(Origin.FIXED, 0, [], plate_id=plate.pk)
-    else:
-        (trial,) = draw_random(study, [Origin.RANDOM], np.random.default_rng(study.seed))
-    return {**_present(study, [trial])[0], "opening_plates": opening_plates(study)}
+    trial = task_of(study).practice(study, np.random.default_rng(study.seed))
+    opening = {f"opening_{k.study_kind}": k.screening_length(study) for k in all_kinds().values()}
+    return _present(study, [trial])[0] | {name: n for name, n in opening.items() if n}
 
 
-def sample_trials(study: Study, count: int) -> list[RankTrial | PlateTrial]:
-    """Trials for a researcher's preview, after a screening plate if sessions begin with those."""
+def sample_trials(study: Study, count: int) -> list[dict[str, Any]]:
+    """Trials for a researcher's preview, after one of screening if sessions begin with that."""
     rng = np.random.default_rng()
-    trials = plate_trials.deal(study, Origin.SCREENING, min(1, opening_plates(study)), rng)
-    if study.kind == Study.Kind.PLATES:
-        trials += plate_trials.deal(study, plate_trials.origin_in(study), count, rng)
-    else:
-        trials += draw_random(study, [Origin.RANDOM] * count, rng)
+    trials = _screening(study, rng)[:1] + task_of(study).samples(study, count, rng)
+    return _present(study, _numbered(trials[:count]))
+
+
+def _screening(study: Study, rng: np.random.Generator) -> list[PlannedTrial]:
+    return [trial for kind in all_kinds().values() for trial in kind.screening(study, rng)]
+
+
+def _numbered(trials: list[PlannedTrial]) -> list[PlannedTrial]:
     for position, trial in enumerate(trials):
         trial.position = position
-    return _present(study, trials[:count])
+    return trials
 
 
-def _present(study: Study, trials: Sequence[Dealt]) -> list[RankTrial | PlateTrial]:
-    address = image_addresses(study)
-    plate_ids = [trial.plate_id for trial in trials if trial.plate_id]
-    plates = study.plates.in_bulk(plate_ids) if plate_ids else {}
+def _runs(trials: list[PlannedTrial]) -> Iterator[tuple[TrialKind, list[PlannedTrial]]]:
+    """Each stretch of trials of one kind."""
+    for name, run in groupby(trials, lambda trial: trial.kind):
+        yield all_kinds()[name], list(run)
 
-    def present(trial: Dealt) -> RankTrial | PlateTrial:
-        if trial.plate_id:
-            plate = plates[trial.plate_id]
-            return PlateTrial(
-                position=trial.position,
-                kind="plate",
-                image=plate_url(study, plate.key),
-                task=plate.task,
-            )
-        return RankTrial(
-            position=trial.position,
-            kind="rank",
-            query=address(trial.query, False),
-            references=[address(index, index == trial.query) for index in trial.references],
-            choose=study.choose,
-        )
 
-    return [present(trial) for trial in trials]
+def _present(study: Study, trials: list[PlannedTrial]) -> list[dict[str, Any]]:
+    return [
+        {"position": trial.position, "kind": kind.name, **shown}
+        for kind, run in _runs(trials)
+        for trial, shown in zip(run, kind.present(study, run), strict=True)
+    ]

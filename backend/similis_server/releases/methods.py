@@ -6,6 +6,8 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
+from similis_server.kinds import TrialKind
+
 _CHOSEN_BY = {
     "random": "drawn at random",
     "probe": "drawn at random as probes, on which no model was trained",
@@ -15,7 +17,9 @@ _CHOSEN_BY = {
 }
 
 
-def methods_paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+def methods_paragraph(
+    manifest: Mapping[str, Any], settings: Mapping[str, Any], task: TrialKind
+) -> str:
     """It says nothing that the release does not hold, so recruitment and ethics are left out."""
     counts = manifest["counts"]
     collected = counts["answers"] > counts["origins"].get("imported", 0)
@@ -23,57 +27,15 @@ def methods_paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) 
     sentences = [
         f"Similarity judgments of {manifest['model']['stimuli']:,} images were "
         f"{'collected and ' * collected}analysed with Similis {manifest['software']['similis']}.",
-        *(_procedure(settings, counts) if collected else []),
-        *_data(counts),
+        *(task.procedure(settings) + exclusion_sentences(settings, counts) if collected else []),
+        *data_sentences(counts),
         f"Of their trials, {'; '.join(origins)}." if collected else "All were imported.",
         *_model(manifest["model"]),
     ]
     return " ".join(sentences)
 
 
-def plates_paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    """The same for a plate study."""
-    plates, counts, masks = manifest["plates"], manifest["counts"], settings["catch_trials"]
-    sentences = [
-        f"With Similis {manifest['software']['similis']} we drew {plates['count']:,} plates after "
-        f"HueManity (arXiv:2506.03194), for the {_listed(plates['task'])} "
-        f"task{pluralize(plates['task'])}, in {len(plates['pair'])} colour "
-        f"pair{pluralize(plates['pair'])}.",
-        "Wide strings were shrunk to fit the disc." * ("fitted" in plates["geometry"]),
-        "On each trial, participants saw one plate on their own screen, and typed its two "
-        "characters or said that they could not see them.",
-        "Each plate's CIEDE2000 contrast was chosen for its expected information about the "
-        "session's threshold." * ("adaptive" in plates["mode"]),
-        f"A session had {settings['session_trials']} trials.",
-        f"In {masks} of them, the catch trials, the characters were shown plainly: the share that "
-        "was read, ignoring case, was the session's grade and the weight of its answers."
-        * bool(masks),
-        *_exclusions(settings, counts),
-        *_data(counts),
-        "An answer was scored as right if it matched exactly.",
-    ]
-    return " ".join(filter(None, sentences))
-
-
-def _procedure(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
-    choose, catches = settings["choose"], settings["catch_trials"]
-    task = f"ranked the {choose} references that were" if choose > 1 else "chose the one that was"
-    sentences = [
-        f"On each trial, participants saw a query image and {settings['references']} reference "
-        f"images, and {task} most similar to the query.",
-        f"A session had {settings['session_trials']} trials.",
-    ]
-    if catches:
-        second = f", second {settings['catch_second_score']:g}" * (choose > 1)
-        sentences.append(
-            f"In {catches} of them, the catch trials, one reference was the mirrored query: "
-            f"choosing it first scored 1{second} and otherwise 0, and the mean score was the "
-            "session's grade and the weight of its judgments."
-        )
-    return sentences + _exclusions(settings, counts)
-
-
-def _exclusions(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
+def exclusion_sentences(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
     reasons = {
         "catch": "given in catch trials",
         "too_fast": f"faster than {settings['min_rt_ms']:,} ms",
@@ -83,17 +45,17 @@ def _exclusions(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[
     }
     excluded = [f"{n:,} {reasons.get(why, why)}" for why, n in counts["excluded"].items()]
     return (
-        [f"Of {counts['answers']:,} answers, we left out {_listed(excluded)}."] if excluded else []
+        [f"Of {counts['answers']:,} answers, we left out {listed(excluded)}."] if excluded else []
     )
 
 
-def _data(counts: Mapping[str, Any]) -> list[str]:
+def data_sentences(counts: Mapping[str, Any]) -> list[str]:
     kinds = ("sessions", "participants")
     known = [f"{counts[kind]:,} {kind[:-1]}{pluralize(counts[kind])}" for kind in kinds]
     people = [words for words in known if not words.startswith("0 ")]
     sentences = [
         f"The data hold {counts['judgments']:,} judgments"
-        f"{f' from {_listed(people)}' if people else ''}.",
+        f"{f' from {listed(people)}' if people else ''}.",
     ]
     if counts["simulated"]:
         sentences.append(f"{counts['simulated']:,} of the judgments are simulated, not people's.")
@@ -102,7 +64,7 @@ def _data(counts: Mapping[str, Any]) -> list[str]:
 
 def _model(model: Mapping[str, Any]) -> list[str]:
     sizes = model["member_dimensions"]
-    dimensions = sizes[0] if len(set(sizes)) == 1 else _listed(list(map(str, sizes)))
+    dimensions = sizes[0] if len(set(sizes)) == 1 else listed(list(map(str, sizes)))
     chosen = ", as chosen by held-out loss" * model["dimensions_chosen"]
     features = f"The prior could draw on image features ({model['features']})."
     sentences = [
@@ -119,5 +81,5 @@ def _model(model: Mapping[str, Any]) -> list[str]:
     return sentences
 
 
-def _listed(items: list[str]) -> str:
+def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -18,7 +18,7 @@ from similis.interchange.formats import write_csv
 from similis.judgments.arrays import PAD
 from similis.judgments.reading import read_judgment_arrays
 from similis_server.core.jobs.leases import Commit, enqueue
-from similis_server.kinds.plates.release import release_plates
+from similis_server.kinds import task_of
 from similis_server.participation.models import Origin
 from similis_server.releases.anonymity import anonymous_judgments
 from similis_server.releases.archive import manifest_of, pack, write, write_json
@@ -39,8 +39,8 @@ def advance(release_id: int) -> Commit:
     release = Release.objects.select_related("study").get(pk=release_id)
     work, folder = release.work_files, f"{release.folder}/work"
     with TemporaryDirectory() as name:
-        if release.study.kind == Study.Kind.PLATES:
-            release_plates(release, Path(name))
+        if release.study.kind != Study.Kind.SIMILARITY:
+            task_of(release.study).release(release, Path(name))
             return partial(_end, release, Release.State.FINISHED)
         if not work:
             return partial(_go_on, release, _freeze(release.study, folder, Path(name)))
@@ -112,7 +112,7 @@ def _pack(release: Release, settings: dict[str, Any], folder: Path) -> None:
         },
         reproduce=f"similis fit judgments.csv -o refit.npz {options}{prior}",
     )
-    pack(release, folder, manifest, methods_paragraph(manifest, settings))
+    pack(release, folder, manifest, methods_paragraph(manifest, settings, task_of(release.study)))
 
 
 def _go_on(release: Release, work: dict[str, str]) -> None:

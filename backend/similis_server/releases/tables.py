@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from similis.interchange.formats import Json, Moment, Name, Table, plain_table
 from similis.judgments.arrays import PAD
-from similis_server.kinds.plates.answers import export_table
+from similis_server.kinds import task_of
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.studies.earlier.models import ORIGIN, JudgmentFile, ready_files
 from similis_server.studies.earlier.rows import row_batches
@@ -29,9 +29,11 @@ _STIMULI_A_BATCH = 2000
 
 def judgment_table(study: Study, *, include_all: bool = False) -> Table:
     """The judgments that count. `include_all` adds the answers that do not, and raw detail."""
-    if study.kind == Study.Kind.PLATES:
-        kinds, rows = export_table(study, include_all=include_all)
-        return plain_table({name: RAW_COLUMNS.get(name, kinds[name]) for name in kinds}, rows)
+    return task_of(study).table(study, include_all)
+
+
+def similarity_table(study: Study, include_all: bool) -> Table:
+    """The same for a similarity study: what it has collected, and then what was imported."""
     trailing = _TRAILING | (RAW_COLUMNS if include_all else {})
     fields = [*_LEADING, "query", "references", "choices", *trailing]
     collected = answer_columns(study, fields, include_all=include_all)

@@ -75,7 +75,8 @@ def digest(study: Study, training: Judgments) -> str:
 
 def pending_trials(study: Study, indexes: NDArray[np.int32]) -> Trials:
     """Trials whose answers are yet to come: those in open sessions, and repeats on offer."""
-    out = Trial.objects.filter(session__study=study, session__state=Session.State.OPEN, plate=None)
+    out = Trial.objects.filter(session__study=study, session__state=Session.State.OPEN)
+    out = out.filter(kind=study.task)
     rows = [
         *out.exclude(origin__in=[Origin.CATCH, Origin.PROBE]).values_list("query", "references"),
         *study.pool.filter(repeat=True).values_list("query", "references"),

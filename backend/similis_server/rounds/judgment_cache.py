@@ -31,7 +31,7 @@ _COLUMNS = ("session", "query", "references", "choices", "origin")
 def collected_judgments(study: Study) -> tuple[Judgments, NDArray[np.str_]]:
     """The judgments that count, by session and position, and the origin of each."""
     counted = sessions_with_reason(study).filter(Q(reason="")).order_by("pk")
-    rows = list(counted.values_list("pk", "grade", "sound_answers", "completion_code", "answered"))
+    rows = list(counted.values_list("pk", "grade", "usable_answers", "completion_code", "answered"))
     sessions, grades, sizes = (np.array([row[place] for row in rows]) for place in range(3))
     # Answers are only ever added. The code tells apart sessions that a restore gave one number.
     stamps = np.array([f"{number} {code} {count}" for number, _, _, code, count in rows], "S")

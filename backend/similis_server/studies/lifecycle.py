@@ -11,6 +11,7 @@ from django.db.models import BooleanField
 
 from similis_server.core.accounts import find_user
 from similis_server.core.refusals import Conflict, Refusal
+from similis_server.kinds import first_task
 from similis_server.studies.models import Study
 
 SETTING_NAMES = [name for names in Study.SETTINGS.values() for name in names]
@@ -24,6 +25,14 @@ def find(slug: str) -> Study:
     raise Refusal(f"There is no study named {slug!r}. Studies here: {others}.")
 
 
+def new_study(slug: str, kind: str, changes: Mapping[str, Any]) -> Study:
+    """An unsaved draft, with these settings and otherwise those that suit its task."""
+    task = first_task(kind)
+    study = Study(slug=slug, kind=kind, task=task.name, **task.default_settings)
+    apply_settings(study, changes)
+    return study
+
+
 def locked(study_id: int) -> Study:
     """The study's current row, held until the transaction ends."""
     # Without `no_key`, PostgreSQL would also block every insert that refers to the study.
@@ -33,7 +42,7 @@ def locked(study_id: int) -> Study:
 def require_similarity(study: Study, what: str) -> None:
     """Refuse what only a similarity study has."""
     if study.kind != Study.Kind.SIMILARITY:
-        raise Refusal(f"A plate study has no {what}.", "wrong_kind")
+        raise Refusal(f"A {study.task} study has no {what}.", "wrong_kind")
 
 
 def validate(study: Study) -> None:

@@ -12,6 +12,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from similis.stimuli.sources import MAX_NAME_LENGTH
+from similis_server.kinds import study_kinds
 
 MIN_STIMULI = 10
 
@@ -44,8 +45,9 @@ class Study(models.Model):
     """One set of stimuli and the rules by which people judge them."""
 
     class Kind(models.TextChoices):
+        """The kind that has stimuli and an embedding. Kinds of trial may add others."""
+
         SIMILARITY = "similarity"
-        PLATES = "plates"
 
     class State(models.TextChoices):
         DRAFT = "draft"
@@ -65,7 +67,8 @@ class Study(models.Model):
 
     slug = models.SlugField(unique=True)
     key = models.CharField(max_length=24, unique=True, default=random_key, editable=False)
-    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SIMILARITY)
+    kind = models.CharField(max_length=20, choices=study_kinds, default=Kind.SIMILARITY)
+    task = models.CharField(max_length=20, default="rank", help_text="The kind of its trials.")
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     stop_reason = models.CharField(max_length=10, choices=StopReason, blank=True)
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True)

@@ -1,16 +1,14 @@
-"""People's answers to plates, as rows for an export and for a session's page."""
+"""People's answers to plates, as rows for an export."""
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet, Value
+from django.db.models import Q
 
 from similis.plates.scoring import PEOPLE, score
-from similis_server.kinds.plates.models import plate_url
+from similis_server.kinds.plates.models import TRIAL_KIND
 from similis_server.kinds.plates.readings import PLATE_COLUMNS, plate_cells
-from similis_server.participation.models import Answer, Origin, Session
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
 
@@ -23,27 +21,10 @@ _COLUMNS = {
 }
 _RAW_COLUMNS = {"reason": str, "consent_version": str, "received_at": str, "viewport": str}
 _FIELDS = [
-    *("trial__session", "trial__session__participant", "trial__position", "trial__plate"),
+    *("trial__session", "trial__session__participant", "trial__position", "trial__item"),
     *("response", "rt_ms", "trial__session__grade", "trial__origin", "trial__session__simulated"),
 ]
 _RAW_FIELDS = ["reason", "trial__session__consent__version", "received_at", "viewport"]
-
-
-@dataclass(frozen=True)
-class PlateAnswer:
-    position: int
-    origin: str
-    image: str
-    text: str
-    pair: str
-    contrast: float
-    response: str
-    rt_ms: int
-    reason: str
-
-    @property
-    def seconds(self) -> float:
-        return self.rt_ms / 1000
 
 
 def export_table(
@@ -56,38 +37,13 @@ def export_table(
     return _COLUMNS | (_RAW_COLUMNS if include_all else {}), _batches(study, include_all)
 
 
-def plate_answers_of(session: Session) -> list[PlateAnswer]:
-    """The answers of a plate study's session or, of a similarity study's, those to screening."""
-    own = _plate_answers(session.study).filter(trial__session=session).order_by("trial__position")
-    about = ("trial__plate__text", "trial__plate__pair", "trial__plate__contrast")
-    rows = own.values_list(
-        "trial__position",
-        "trial__origin",
-        "trial__plate__key",
-        *about,
-        "response",
-        "rt_ms",
-        "reason",
-    )
-    return [
-        PlateAnswer(position, origin, plate_url(session.study, key), *rest)
-        for position, origin, key, *rest in rows
-    ]
-
-
-def _plate_answers(study: Study) -> QuerySet[Any]:
-    if study.kind == Study.Kind.PLATES:
-        return answers_with_reason(study)
-    screening = Answer.objects.filter(trial__session__study=study, trial__origin=Origin.SCREENING)
-    return screening.annotate(reason=Value(Origin.SCREENING.value))
-
-
 def _batches(study: Study, include_all: bool) -> Iterator[list[tuple[Any, ...]]]:
-    answers = _plate_answers(study).order_by("trial__session", "trial__position")
+    own = answers_with_reason(study, screening=True).filter(trial__kind=TRIAL_KIND)
+    answers: Any = own.order_by("trial__session", "trial__position")
     if include_all:
         answers = answers.values_list(*_FIELDS, *_RAW_FIELDS)
     else:
-        answers = answers.filter(reason="").values_list(*_FIELDS)
+        answers = answers.filter(Q(reason="")).values_list(*_FIELDS)
     sessions = list(study.sessions.order_by("pk").values_list("pk", flat=True))
     plates = {plate.pk: (plate.text, plate_cells(plate)) for plate in study.plates.all()}
     for start in range(0, len(sessions), _SESSIONS_A_BATCH):

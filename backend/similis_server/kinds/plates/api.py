@@ -13,57 +13,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from similis.interchange.formats import write_rows
-from similis.plates.strings import Task
 from similis_server.api.charts import ChartSerializer
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.transfers import UploadView, download
 from similis_server.kinds.plates import results, screening
 from similis_server.kinds.plates.answers import export_table
-from similis_server.kinds.plates.model_runs import add_runs
 from similis_server.kinds.plates.models import plate_name
-from similis_server.kinds.plates.options import PlateOptions
-from similis_server.kinds.plates.readings import PLATE_COLUMNS, list_plates
-from similis_server.kinds.plates.switch import switch_screening
+from similis_server.kinds.plates.readings import PLATE_COLUMNS, add_runs, list_plates
+from similis_server.kinds.plates.screening import switch_screening
 from similis_server.studies import files
-
-
-class PlateOptionsSerializer(serializers.Serializer[Any]):
-    count = serializers.IntegerField(required=False, help_text="Plates to draw; 360 by default.")
-    task = serializers.ChoiceField(
-        [task.value for task in Task],
-        required=False,
-        help_text="By default both or, if adaptive, numeric.",
-    )
-    adaptive = serializers.BooleanField(
-        required=False, help_text="Find each session's contrast threshold."
-    )
-    pairs = serializers.ListField(
-        child=serializers.CharField(max_length=100),
-        required=False,
-        max_length=200,
-        help_text="Colours as GROUND/FIGURE; the paper's 25 by default.",
-    )
-    published_geometry = serializers.BooleanField(
-        required=False, help_text="Cut wide strings off, as the paper does."
-    )
-    seed = serializers.IntegerField(
-        required=False, min_value=0, max_value=2**53, help_text="Random by default."
-    )
-
-    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
-        PlateOptions(**given)
-        return given
-
-
-class PlateAnswerSerializer(serializers.Serializer[Any]):
-    position = serializers.IntegerField()
-    origin = serializers.CharField()
-    text = serializers.CharField()
-    pair = serializers.CharField()
-    contrast = serializers.FloatField()
-    response = serializers.CharField(help_text="Empty: not seen.")
-    rt_ms = serializers.IntegerField()
-    reason = serializers.CharField()
 
 
 class PlateResultsSerializer(serializers.Serializer[Any]):

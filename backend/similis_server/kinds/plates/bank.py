@@ -21,7 +21,13 @@ from similis.progress import Progress, silent
 from similis.threads import in_threads
 from similis_server.core.jobs.leases import Commit
 from similis_server.core.refusals import Conflict
-from similis_server.kinds.plates.models import DrawnPlate, Screening, plate_name
+from similis_server.kinds.plates.models import (
+    STUDY_KIND,
+    TRIAL_KIND,
+    DrawnPlate,
+    Screening,
+    plate_name,
+)
 from similis_server.kinds.plates.options import PlateOptions
 from similis_server.studies import files
 from similis_server.studies.imports.stimuli import ImportReport
@@ -41,7 +47,7 @@ def create_plate_study(
     planned = _plan(PlateOptions(**options))
     try:
         rows = _draw(study, planned, progress)
-        study.kind = Study.Kind.PLATES
+        study.kind, study.task = STUDY_KIND, TRIAL_KIND
         study.stimulus_count = sum(row.use in (Use.FIXED, Use.ADAPTIVE) for row in rows)
         with transaction.atomic():
             study.save()

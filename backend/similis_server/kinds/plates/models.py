@@ -4,6 +4,9 @@ from django.db import models
 
 from similis_server.studies.models import Study, random_key
 
+STUDY_KIND = "plates"
+TRIAL_KIND = "plate"
+
 
 class DrawnPlate(models.Model):
     """A stored image and the recipe that draws it again. Only `key` reaches a participant."""

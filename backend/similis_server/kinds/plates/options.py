@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from rest_framework import serializers
+
 from similis.errors import SimilisError
 from similis.plates.colour_names import split_pair
+from similis.plates.strings import Task
 from similis.plates.threshold import LEVELS
 from similis_server.core.refusals import Refusal
 
@@ -54,3 +57,31 @@ class PlateOptions:
                 split_pair(pair)
         except SimilisError as error:
             raise Refusal(f"pairs: {error}") from error
+
+
+class PlateOptionsSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField(required=False, help_text="Plates to draw; 360 by default.")
+    task = serializers.ChoiceField(
+        [task.value for task in Task],
+        required=False,
+        help_text="By default both or, if adaptive, numeric.",
+    )
+    adaptive = serializers.BooleanField(
+        required=False, help_text="Find each session's contrast threshold."
+    )
+    pairs = serializers.ListField(
+        child=serializers.CharField(max_length=100),
+        required=False,
+        max_length=200,
+        help_text="Colours as GROUND/FIGURE; the paper's 25 by default.",
+    )
+    published_geometry = serializers.BooleanField(
+        required=False, help_text="Cut wide strings off, as the paper does."
+    )
+    seed = serializers.IntegerField(
+        required=False, min_value=0, max_value=2**53, help_text="Random by default."
+    )
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        PlateOptions(**given)
+        return given

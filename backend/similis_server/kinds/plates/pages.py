@@ -11,7 +11,7 @@ from similis.plates.results import CONDITIONS, SHARES, Row, comparison_grid
 from similis_server.dashboard.views import visible_study
 from similis_server.kinds.plates import screening
 from similis_server.kinds.plates.results import result_tables
-from similis_server.kinds.plates.switch import SCREENING_PLATES
+from similis_server.kinds.plates.screening import SCREENING_PLATES
 from similis_server.studies.models import Study
 
 _ROWS_A_PAGE = 50

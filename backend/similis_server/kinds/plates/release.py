@@ -1,7 +1,11 @@
 """A plate study's release: its answers, its plates and their report. Only workers import this."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
+
+from django.template.defaultfilters import pluralize
 
 from similis.interchange.formats import write_csv, write_rows
 from similis.plates.readings import COLUMNS
@@ -12,7 +16,7 @@ from similis_server.kinds.plates.options import PLATE_SETTINGS
 from similis_server.kinds.plates.readings import PLATE_COLUMNS, list_plates
 from similis_server.releases.anonymity import anonymous_judgments
 from similis_server.releases.archive import manifest_of, pack, write, write_json
-from similis_server.releases.methods import plates_paragraph
+from similis_server.releases.methods import data_sentences, exclusion_sentences, listed
 from similis_server.releases.models import Release
 
 
@@ -41,4 +45,28 @@ def release_plates(release: Release, folder: Path) -> None:
         readers=[run.reader for run in runs],
         reproduce=f"similis plates report {' '.join(sources)} -o report",
     )
-    pack(release, folder, manifest, plates_paragraph(manifest, settings))
+    pack(release, folder, manifest, _paragraph(manifest, settings))
+
+
+def _paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """For a paper's methods section."""
+    plates, counts, masks = manifest["plates"], manifest["counts"], settings["catch_trials"]
+    sentences = [
+        f"With Similis {manifest['software']['similis']} we drew {plates['count']:,} plates after "
+        f"HueManity (arXiv:2506.03194), for the {listed(plates['task'])} "
+        f"task{pluralize(plates['task'])}, in {len(plates['pair'])} colour "
+        f"pair{pluralize(plates['pair'])}.",
+        "Wide strings were shrunk to fit the disc." * ("fitted" in plates["geometry"]),
+        "On each trial, participants saw one plate on their own screen, and typed its two "
+        "characters or said that they could not see them.",
+        "Each plate's CIEDE2000 contrast was chosen for its expected information about the "
+        "session's threshold." * ("adaptive" in plates["mode"]),
+        f"A session had {settings['session_trials']} trials.",
+        f"In {masks} of them, the catch trials, the characters were shown plainly: the share that "
+        "was read, ignoring case, was the session's grade and the weight of its answers."
+        * bool(masks),
+        *exclusion_sentences(settings, counts),
+        *data_sentences(counts),
+        "An answer was scored as right if it matched exactly.",
+    ]
+    return " ".join(filter(None, sentences))

@@ -1,5 +1,7 @@
 """A plate study's results: people's, with uploaded models' and the paper's beside them."""
 
+from typing import Any
+
 from django.db.models import Q
 
 from similis.plates import results
@@ -7,6 +9,7 @@ from similis.plates.readings import Answer, answer_from
 from similis.plates.results import Row
 from similis.plates.scoring import PEOPLE
 from similis_server.core.charts import Chart, Series
+from similis_server.kinds.plates.models import TRIAL_KIND
 from similis_server.kinds.plates.readings import plate_cells
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
@@ -16,11 +19,9 @@ _LANDMARKS = ["People (paper)", "ResNet-50 (paper)", "GPT-4.1 (paper)"]
 
 def readings_of(study: Study) -> list[Answer]:
     """People's answers that count, weighted by their sessions' grades, then models' readings."""
-    counted = answers_with_reason(study).filter(Q(reason=""), trial__plate__isnull=False)
-    rows = counted.values_list(
-        "trial__plate", "response", "trial__session", "trial__session__grade"
-    )
-    plates = {
+    counted = answers_with_reason(study).filter(Q(reason=""), trial__kind=TRIAL_KIND)
+    rows = counted.values_list("trial__item", "response", "trial__session", "trial__session__grade")
+    plates: dict[int | None, tuple[Any, ...]] = {
         plate.pk: (
             PEOPLE,
             *plate_cells(plate)[:2],

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 
 from similis.progress import Progress
 from similis_server.core.jobs.leases import Commit
-from similis_server.kinds.plates.bank import create_plate_study
+from similis_server.kinds import task_of
 from similis_server.studies import files, lifecycle
 from similis_server.studies.imports import stimuli
 from similis_server.studies.imports.models import Import
@@ -27,7 +27,7 @@ def carry_out(import_id: int) -> Commit:
     """Import, and record the outcome in the transaction that saves the stimuli."""
     request = Import.objects.get(pk=import_id)
     if _take_over(request):
-        study = request.study or Study(slug=request.slug, key=request.key, kind=request.kind)
+        study = request.study or _new_study(request)
         with _images_of(request) as images, _importing(request, study, images) as report:
             if request.study is None:
                 study.researchers.add(request.owner)
@@ -64,10 +64,13 @@ def _importing(request: Import, study: Study, images: Path) -> AbstractContextMa
     progress = _progress_of(request)
     if request.study:
         return stimuli.more_images(study, images, progress)
-    lifecycle.apply_settings(study, request.options["settings"])
-    if request.kind == Study.Kind.PLATES:
-        return create_plate_study(study, request.options["plates"], progress)
-    return stimuli.similarity_study(study, images, request.options["features"], progress)
+    return task_of(study).create(study, images, request.options, progress)
+
+
+def _new_study(request: Import) -> Study:
+    study = lifecycle.new_study(request.slug, request.kind, request.options["settings"])
+    study.key = request.key
+    return study
 
 
 def _images_of(request: Import) -> AbstractContextManager[Path]:

@@ -16,7 +16,7 @@ class Import(Run):
     study = models.ForeignKey(
         Study, models.CASCADE, null=True, blank=True, help_text="Empty until a new study exists."
     )
-    kind = models.CharField(max_length=10, choices=Study.Kind, default=Study.Kind.SIMILARITY)
+    kind = models.CharField(max_length=20, default=Study.Kind.SIMILARITY)
     options = models.JSONField(default=dict)
     source = models.TextField(blank=True, help_text="The ZIP's or folder's name, as it was given.")
     upload = models.CharField(max_length=300, blank=True, help_text="The ZIP in storage.")

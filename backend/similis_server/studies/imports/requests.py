@@ -12,7 +12,6 @@ from django.db import transaction
 
 from similis_server.core.jobs.leases import enqueue
 from similis_server.core.refusals import Conflict, Forbidden, Refusal
-from similis_server.kinds.plates.options import PLATE_DEFAULTS
 from similis_server.studies import lifecycle
 from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Study
@@ -25,9 +24,9 @@ def request_study(
     owner: User, slug: str, kind: str, source: Source, options: Mapping[str, Any]
 ) -> Import:
     """Have a worker make a draft study."""
-    if kind == Study.Kind.PLATES:
-        source, options = None, {**options, "settings": PLATE_DEFAULTS | options["settings"]}
-    lifecycle.apply_settings(Study(slug=slug), options["settings"])
+    lifecycle.new_study(slug, kind, options["settings"])
+    if kind != Study.Kind.SIMILARITY:
+        source = None
     if Import.objects.filter(slug=slug, state=Import.State.RUNNING).exists():
         raise Conflict(f"A study named {slug} is being made already.")
     return _start(Import(owner=owner, slug=slug, kind=kind, options=dict(options)), source)

@@ -146,8 +146,7 @@ def create_study(
     progress: Progress = silent,
 ) -> tuple[Study, ImportReport]:
     """A draft study. `features` is a table, the name or folder of a model, or "" for none."""
-    study = Study(slug=slug)
-    lifecycle.apply_settings(study, settings)
+    study = lifecycle.new_study(slug, Study.Kind.SIMILARITY, settings)
     with similarity_study(study, images, features, progress) as report:
         return study, report
 

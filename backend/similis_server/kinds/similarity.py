@@ -1,0 +1,93 @@
+"""What the tasks of a similarity study share: trials of its stimuli, which train its embedding."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, cast
+
+from numpy.random import Generator
+
+from similis.interchange.formats import Table
+from similis.progress import Progress
+from similis.selection.random_trials import random_trials
+from similis_server.core.refusals import Refusal
+from similis_server.kinds import Given, PlannedTrial, TrialKind
+from similis_server.participation.models import Answer, Origin, Trial
+from similis_server.releases.tables import similarity_table
+from similis_server.studies.files import image_addresses
+from similis_server.studies.lifecycle import SETTING_NAMES
+from similis_server.studies.models import Study
+
+
+def stimuli_of(trial: PlannedTrial | Trial) -> list[int]:
+    """The query and then the references."""
+    return [cast(int, trial.query), *trial.references]
+
+
+def addresses_of(study: Study, trials: Sequence[PlannedTrial | Trial]) -> list[list[str]]:
+    """Each trial's images. A stimulus that comes a second time, in a catch trial, is mirrored."""
+    address = image_addresses(study)
+    return [
+        [address(index, shown.index(index) < place) for place, index in enumerate(shown)]
+        for shown in map(stimuli_of, trials)
+    ]
+
+
+def names_of(study: Study, answers: Sequence[Answer]) -> list[list[str]]:
+    """The names of the stimuli that each answer's trial showed."""
+    shown = [stimuli_of(answer.trial) for answer in answers]
+    named = study.stimuli.filter(index__in={index for indexes in shown for index in indexes})
+    names = dict(named.values_list("index", "name"))
+    return [[names[index] for index in indexes] for indexes in shown]
+
+
+class SimilarityKind(TrialKind):
+    study_kind = Study.Kind.SIMILARITY.value
+    setting_names = SETTING_NAMES
+
+    @abstractmethod
+    def shape(self, study: Study) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def make_catch(self, trial: PlannedTrial, rng: Generator) -> None:
+        """Show one of the trial's stimuli twice."""
+
+    def compose(self, study: Study, rng: Generator) -> list[PlannedTrial]:
+        origins = [Origin.RANDOM] * study.ordinary_trials + [Origin.PROBE] * study.probe_trials
+        rng.shuffle(origins)
+        trials = self._draw(study, origins + [Origin.CATCH] * study.catch_trials, rng)
+        for catch in trials[len(origins) :]:
+            self.make_catch(catch, rng)
+        return trials
+
+    def samples(self, study: Study, count: int, rng: Generator) -> list[PlannedTrial]:
+        return self._draw(study, [Origin.RANDOM] * count, rng)
+
+    def validate(self, study: Study, trial: PlannedTrial, given: Given) -> None:
+        options, choose = self.shape(study)
+        valid = set(given.choices) & set(range(options))
+        if given.response is not None or not len(given.choices) == len(valid) == choose:
+            what = f"{choose} different numbers" if choose > 1 else "one number"
+            raise Refusal(f"choices: Give {what} from 0 to {options - 1}.")
+
+    def table(self, study: Study, include_all: bool) -> Table:
+        return similarity_table(study, include_all)
+
+    def create(
+        self, study: Study, source: Path, options: Mapping[str, Any], progress: Progress
+    ) -> AbstractContextManager[Any]:
+        # It loads the image decoders, which only workers may.
+        from similis_server.studies.imports.stimuli import similarity_study
+
+        return similarity_study(study, source, options["features"], progress)
+
+    def _draw(self, study: Study, origins: list[Origin], rng: Generator) -> list[PlannedTrial]:
+        """For each origin a trial, of stimuli drawn evenly from those in play."""
+        in_play = study.in_play
+        drawn = random_trials(len(in_play), len(origins), study.references, rng)
+        shown = drawn.references[:, : study.references].tolist()
+        return [
+            PlannedTrial(self.name, origin, in_play[query], [in_play[i] for i in references])
+            for origin, query, references in zip(origins, drawn.query.tolist(), shown, strict=True)
+        ]
