@@ -116,9 +116,13 @@ def change(
 @app.command("open")
 def open_study(slug: Slug) -> None:
     """Open a study to participants."""
-    _move(slug, "open")
+    study = _move(slug, "open")
     from django.conf import settings
 
+    from similis_server.rounds.stop_rules import rules_in_words
+
+    if rules := rules_in_words(study):
+        console.print(f"It closes itself when {', or '.join(rules)}.")
     root = settings.PUBLIC_URL or "http://127.0.0.1:8000"
     hint = "" if settings.PUBLIC_URL else " on its default port"
     typer.echo(f"{slug} is open at {root}/s/{slug}/ while `similis serve` runs{hint}.")
@@ -196,11 +200,11 @@ def find_study(slug: str) -> "Study":
     return find(slug)
 
 
-def _move(slug: str, state: str) -> None:
+def _move(slug: str, state: str) -> "Study":
     study = find_study(slug)
     from similis_server.studies.changes import change_study
 
-    change_study(study.pk, {}, state)
+    return change_study(study.pk, {}, state)
 
 
 def typed_settings(assignments: list[str] | None, consent: Path | None) -> dict[str, str]:

@@ -24,8 +24,9 @@ class TestARelease:
             image = api.get("studies/flowers/stimuli/").json()[0]["image"]
             assert httpx.get(deployment.url + image).content.startswith(b"\xff\xd8")
             api.patch("studies/flowers/review/1/", json={"excluded": True})
-            wait_for(lambda: api.get("studies/flowers/").json()["rounds"] == 2)
-            assert api.get("studies/flowers/rounds/").json()[1]["consecutive_agreement"] > 0
+            level = {"added": 0, "removed": 0, "changed": []}
+            wait_for(lambda: api.get("studies/flowers/").json()["behind"] == level)
+            assert api.get("studies/flowers/rounds/").json()[-1]["consecutive_agreement"] > 0
 
     def test_its_backup_restores(self, release, tmp_path):
         deployment = Deployment(tmp_path)

@@ -34,13 +34,13 @@ def test_answers_go_while_pay_goes_on_and_the_ledger_stays(lab, service):
     assert [start(lab.study, **link).data["code"] for link in (paid, owed)] == ["withdrawn"] * 2
 
 
-def test_the_next_round_starts_afresh_without_them(study):
+def test_a_round_starts_without_them(study):
     leaving, staying = Visitor(study).complete(), Visitor(study).complete()
 
     withdraw(leaving.session.completion_code)
     schedule.start_if_due(study.pk)
 
-    assert study.rounds.get().from_scratch
+    assert study.rounds.get().judgments == 1
     assert len(inputs.take_snapshot(study).training) == 1
     assert (leaving.finish().status_code, staying.finish().status_code) == (401, 200)
 

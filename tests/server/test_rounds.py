@@ -15,7 +15,6 @@ from similis_server.rounds.models import Round, latest_fit
 from similis_server.rounds.schedule import SWEEPS_A_FULL_LOOK, request_round, sweep
 from similis_server.studies.changes import change_study
 from similis_server.studies.imports.stimuli import create_study
-from similis_server.studies.models import Study
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs
 
@@ -62,11 +61,13 @@ def test_a_round_fits_three_members_and_fills_the_pool(fitted, researcher, drawn
     assert set(fitted.pool.values_list("round_number", flat=True)) == {1}
 
 
-def test_two_members_resume_unless_the_model_must_be_forgotten(fitted, researcher):
+def test_two_members_resume_unless_the_model_holds_a_judgment_that_no_longer_counts(
+    fitted, researcher
+):
     resumed = []
-    for forget in (False, True):
+    for exclude in (False, True):
+        fitted.sessions.update(excluded=exclude)
         Visitor(fitted).complete()
-        Study.objects.update(forget_model=forget)
         request_round(fitted.pk)
         run_jobs()
         resumed.append(sum(record.resumed for record in model_of(researcher).records))
@@ -145,6 +146,7 @@ def test_a_closed_study_gets_a_last_round_for_its_last_judgments(fitted):
 def test_an_old_study_is_looked_at_now_and_then(fitted, django_assert_max_num_queries):
     change_study(fitted.pk, {}, "closed")
     fitted.sessions.update(last_seen_at=timezone.now() - timedelta(days=1), excluded=True)
+    fitted.rounds.update(ended_at=timezone.now() - timedelta(days=1))
 
     with django_assert_max_num_queries(5 * SWEEPS_A_FULL_LOOK):
         for _ in range(SWEEPS_A_FULL_LOOK):
@@ -206,15 +208,22 @@ def test_a_study_runs_without_features_that_cannot_be_had(drawn, researcher, tmp
     assert model_of(researcher).features is None
 
 
-def test_the_outlook_prices_a_target(fitted, researcher):
+def test_the_price_follows_the_real_yield_and_the_judgments_since_the_fit(fitted, researcher):
+    def outlook():
+        status = researcher.patch("/api/v1/studies/flowers/", {"target_quality": 0.99})
+        return status.data["outlook"]
+
+    before = outlook()
     Visitor(fitted).complete(catch_ranks=[8] * 4)
+    Visitor(fitted).complete(rt_ms=10)
+    Visitor(fitted).complete()
+    after = outlook()
 
-    outlook = researcher.patch("/api/v1/studies/flowers/", {"target_quality": 0.99}).data["outlook"]
-
-    needed, cost = outlook["judgments"], outlook["cost"]
+    needed, cost = after["judgments"], after["cost"]
     assert needed["low"] <= needed["expected"] <= needed["high"] and needed["expected"] > 0
-    # One of two paid sessions counted, which is taken as two in three.
-    assert cost["sessions"] == pytest.approx(needed["expected"] / (43 * 2 / 3), abs=1)
+    assert needed["expected"] == before["judgments"]["expected"] - 43
+    assert [before["session_yield"], after["session_yield"]] == pytest.approx([43, 43 / 2])
+    assert cost["sessions"] == pytest.approx(needed["expected"] / (43 / 2), abs=1)
     assert cost["dollars"] == pytest.approx(cost["sessions"] * 10 / 60 * 8, abs=0.01)
 
 
@@ -234,10 +243,11 @@ def test_old_models_are_pruned(fitted):
         Visitor(fitted).complete()
         request_round(fitted.pk)
         run_jobs()
+    sweep()
 
     kept = [default_storage.exists(f"{each.folder}/model.npz") for each in fitted.rounds.all()]
 
-    assert kept == [False, True, True, True, True]
+    assert kept == [False, False, True, True, True]
 
 
 def test_a_full_disk_is_named_and_the_last_model_stays(fitted, monkeypatch):

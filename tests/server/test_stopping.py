@@ -6,7 +6,9 @@ from similis.features.table import Features
 from similis_server.core.refusals import Refusal
 from similis_server.rounds.models import latest_fit
 from similis_server.rounds.schedule import request_round, sweep
+from similis_server.rounds.stop_rules import rules_in_words
 from similis_server.studies.changes import change_study
+from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.imports.stimuli import create_study
 from similis_server.studies.starter import start_with
 from tests.server.visitors import Visitor
@@ -54,13 +56,17 @@ def test_a_study_closes_itself_and_says_why(make_study, settings, agreement, out
     assert after_sweep(study) == outcome
 
 
-def test_a_converged_study_that_is_reopened_stays_open(study):
+def test_a_converged_study_that_is_reopened_stays_open_for_twice_the_judgments(study):
+    study.earlier.create(name="old.csv", state=JudgmentFile.State.FINISHED, judgments=460)
     record_rounds(study, 0.99, quality=0.97)
     sweep()
 
-    change_study(study.pk, {}, "open")
+    opened = change_study(study.pk, {}, "open")
 
-    assert after_sweep(study) == ("open", "")
+    assert after_sweep(study) == ("open", "") and opened.stop_at_convergence
+    assert "from 920 judgments on" in rules_in_words(opened)[0]
+    study.rounds.filter(number=8).update(judgments=920)
+    assert after_sweep(study) == ("closed", "converged")
 
 
 def test_a_study_at_its_cap_reopens_only_with_a_higher_one(make_study, researcher):

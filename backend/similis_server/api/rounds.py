@@ -62,7 +62,7 @@ class FittedView(ResearcherView):
     def fit(self) -> Round:
         if fitted := latest_fit(self.study):
             return fitted
-        raise NotFound("No round has fitted a model yet.", "no_model")
+        raise NotFound("There is no model, until a round has judgments to fit.", "no_model")
 
 
 class ModelView(FittedView):

@@ -27,9 +27,14 @@ class SettingsSerializer(serializers.ModelSerializer[Study]):
 
 class ChangeSerializer(SettingsSerializer):
     state = serializers.ChoiceField(["open", "paused", "closed"])
+    expected = SettingsSerializer(
+        required=False,
+        help_text="Settings as you last saw them. If one that you change has been changed by "
+        "someone else since, the answer is 409 and nothing is saved.",
+    )
 
     class Meta(SettingsSerializer.Meta):
-        fields = [*SETTING_NAMES, "state"]
+        fields = [*SETTING_NAMES, "state", "expected"]
 
 
 class QualitySerializer(serializers.Serializer[Any]):
@@ -55,9 +60,18 @@ class OutlookSerializer(serializers.Serializer[Any]):
     now = QualitySerializer()
     target = serializers.FloatField()
     judgments = NeededSerializer(help_text="Further judgments to the target, with a 90% interval.")
-    cost = CostSerializer()
-    cost_low = CostSerializer()
-    cost_high = CostSerializer()
+    session_yield = serializers.FloatField(help_text="Judgments to train on, from a paid session.")
+    cost = CostSerializer(allow_null=True)
+    cost_low = CostSerializer(allow_null=True)
+    cost_high = CostSerializer(allow_null=True)
+
+
+class LagSerializer(serializers.Serializer[Any]):
+    added = serializers.IntegerField(help_text="Judgments that count and that the model lacks.")
+    removed = serializers.IntegerField(help_text="Judgments in the model that no longer count.")
+    changed = serializers.ListField(
+        child=serializers.CharField(), help_text="Of `images`, `features`, `settings`, `sessions`."
+    )
 
 
 class StatusSerializer(serializers.Serializer[Status]):
@@ -65,6 +79,8 @@ class StatusSerializer(serializers.Serializer[Status]):
     kind = serializers.CharField(source="study.kind")
     state = serializers.CharField(source="study.state")
     stop_reason = serializers.CharField(source="study.stop_reason")
+    stop_holds = serializers.BooleanField(help_text="It still meets the rule that closed it.")
+    stop_rules = serializers.ListField(child=serializers.CharField(), help_text="In words.")
     settings = SettingsSerializer(source="study")
     stimuli = serializers.IntegerField(source="study.stimulus_count")
     features = serializers.CharField()
@@ -78,6 +94,7 @@ class StatusSerializer(serializers.Serializer[Status]):
     simulated_sessions = serializers.IntegerField(source="counts.simulated_sessions")
     pool = serializers.IntegerField(source="counts.pool", help_text="Trials on offer.")
     rounds = serializers.IntegerField(help_text="Finished.")
+    behind = LagSerializer(allow_null=True, help_text="Null while there is no model.")
     outlook = OutlookSerializer(allow_null=True)
     worker_faults = serializers.ListField(child=serializers.CharField(), help_text="In words.")
 
@@ -129,8 +146,8 @@ class StudyView(ResearcherView):
         form.is_valid(raise_exception=True)
         # Unknown names go through, to be refused by name instead of ignored.
         changes = {**cast(dict[str, Any], request.data), **form.validated_data}
-        state = changes.pop("state", "")
-        change_study(study.pk, changes, state)
+        state, expected = changes.pop("state", ""), changes.pop("expected", None)
+        change_study(study.pk, changes, state, expected)
         return self.get(request, slug)
 
     @schema({204: None})

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 
 from similis_server.recruiting.budget import spend_of
 from similis_server.recruiting.campaigns import study_url
+from similis_server.rounds.charts import probe_losses
 from similis_server.rounds.schedule import usual_trials
 from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Study
@@ -39,11 +40,12 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     """The page fetches itself every few seconds, to refresh its live parts."""
     study = visible_study(request, slug)
     link = request.build_absolute_uri(study_url(study))
+    rounds, losses = study.rounds.reverse()[:_ROUNDS_SHOWN], probe_losses(study)
     context = {
         "study": study,
         "status": status_of(study),
         "spend": spend_of(study),
-        "rounds": study.rounds.reverse()[:_ROUNDS_SHOWN],
+        "rounds": [(each, losses.get(each.number)) for each in rounds],
         "link": link,
         "local": urlsplit(link).hostname in ("localhost", "127.0.0.1", "::1"),
         "round_size": usual_trials(study),

@@ -47,11 +47,15 @@ def count(study: Study) -> Counts:
     return Counts(judgments=count_judgments(study), pool=study.pool.count(), **sessions)
 
 
-def usable_share(study: Study) -> float:
-    """The share of paid sessions that count, starting from one that does."""
+def session_yield(study: Study) -> float:
+    """The judgments to train on that a paid session brings, going by those that have finished."""
     finished = sessions_with_reason(study).filter(state=Session.State.FINISHED)
-    sessions = finished.aggregate(paid=Count("pk"), used=Count("pk", filter=Q(reason="")))
-    return float((sessions["used"] + 1) / (sessions["paid"] + 1))
+    sums = finished.aggregate(
+        trials=Sum("total"), counted=Sum("usable_answers", filter=Q(reason=""), default=0)
+    )
+    if not sums["trials"]:
+        return study.ordinary_trials
+    return float(sums["counted"] / sums["trials"] * session_length(study) * study.training_share)
 
 
 def session_minutes(study: Study) -> int:

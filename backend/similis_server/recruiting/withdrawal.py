@@ -36,6 +36,5 @@ def withdraw(study: Study, code: str) -> int:
     theirs.delete()
     Participant.objects.filter(pk=person.pk, sessions=None).delete()
     if answers:
-        # Rounds start from the last model, which would carry these answers on.
-        Study.objects.filter(pk=study.pk).update(forget_model=True, round_requested=True)
+        Study.objects.filter(pk=study.pk).update(round_requested=True)
     return answers

@@ -11,7 +11,8 @@ _MEASURES = {
     "probe_loss": (
         "Loss on probe trials",
         "Nats a trial",
-        "Trials that no fit has seen. Lower is better; flat means converged.",
+        "Trials that no fit has seen, with every round on the scale of today's. Lower is better; "
+        "flat means converged.",
     ),
     "member_agreement": (
         "Agreement within the ensemble",
@@ -30,7 +31,10 @@ def round_charts(study: Study) -> list[Chart]:
     """The three convergence measures of Roads & Love 2021 against judgments, and the forecast."""
     if study.kind != Study.Kind.SIMILARITY:
         return []
-    rounds = list(fits(study).values("judgments", *_MEASURES))
+    fit, losses = latest_fit(study), probe_losses(study)
+    rounds = list(fits(study).values("number", "judgments", *_MEASURES)) if fit else []
+    for each in rounds:
+        each["probe_loss"] = losses.get(each["number"])
     measured = [
         Chart(
             key=measure.replace("_", "-"),
@@ -44,7 +48,23 @@ def round_charts(study: Study) -> list[Chart]:
         )
         for measure, (title, unit, note) in _MEASURES.items()
     ]
-    return [*measured, _forecast(latest_fit(study))]
+    return [*measured, _forecast(fit)]
+
+
+def probe_losses(study: Study) -> dict[int, float]:
+    """By round, the probe losses that can be compared with the latest.
+
+    Each round has other probes, and a harder set raises the loss of any model. So the losses are
+    traced back from the latest, by what each model gained over the one before on the same probes.
+    """
+    rounds = list(fits(study).reverse().values_list("number", "probe_loss", "probe_gain"))
+    losses, loss = {}, rounds[0][1] if rounds else None
+    for number, _, gain in rounds:
+        if loss is None:
+            break
+        losses[number] = loss
+        loss = None if gain is None else loss + gain
+    return losses
 
 
 def _forecast(fit: Round | None) -> Chart:

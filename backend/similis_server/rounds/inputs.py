@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from similis.judgments.arrays import PAD, Judgments, Trials
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.participation.models import Origin, Session, Trial
+from similis_server.rounds.basis import Sources, file_source, session_source, sources_of
 from similis_server.rounds.judgment_cache import collected_judgments
 from similis_server.studies.earlier import models as earlier
 from similis_server.studies.earlier.rows import row_batches
@@ -21,11 +22,11 @@ _ARRAYS = ["query", "references", "choices", "weight", "session"]
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The judgments at one moment. `indexes` gives each of their stimuli's index in the study."""
+    """The judgments at one moment, and the sessions and files that they came from."""
 
     training: Judgments
     probes: Judgments
-    indexes: NDArray[np.int32]
+    sources: Sources
 
 
 def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Judgments]]:
@@ -45,23 +46,26 @@ def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Judgments]
 
 def all_judgments(study: Study) -> tuple[Judgments, NDArray[np.str_]]:
     """The same judgments at once, and the origin of each."""
-    imported = earlier.ready_files(study)
-    collected, origin = collected_judgments(study)
-    free_session = collected.session.max(initial=-1) + 1
-    every = Judgments.concatenate(
-        [collected, *_imported(imported, collected.stimuli, free_session)]
-    )
-    return every, np.append(origin, np.full(len(every) - len(collected), earlier.ORIGIN))
+    return _read(study)[:2]
 
 
 def take_snapshot(study: Study) -> Snapshot:
-    """The judgments that count and that show only stimuli in play."""
-    judgments, origin = all_judgments(study)
-    indexes = np.array(study.in_play, dtype=np.int32)
-    kept = _among(indexes, judgments.query, judgments.references)[2]
-    judgments = judgments.subset(kept).over([judgments.stimuli[index] for index in indexes])
+    """The judgments that count, over the stimuli that the model covers."""
+    judgments, origin, sources = _read(study)
+    # A retired image that no one has judged can never be placed.
+    unplaced = np.setdiff1d(study.retired, np.flatnonzero(judgments.judged()))
+    indexes = np.setdiff1d(np.array(study.modelled, dtype=np.int32), unplaced)
+    judgments, kept = showing_only(judgments, indexes)
     is_probe = (origin == Origin.PROBE.value)[kept]
-    return Snapshot(judgments.subset(~is_probe), judgments.subset(is_probe), indexes)
+    return Snapshot(judgments.subset(~is_probe), judgments.subset(is_probe), sources)
+
+
+def showing_only(
+    judgments: Judgments, indexes: NDArray[np.int32]
+) -> tuple[Judgments, NDArray[np.bool_]]:
+    """The judgments that show only those of their stimuli, over those, and which they were."""
+    kept = _among(indexes, judgments.query, judgments.references)[2]
+    return judgments.subset(kept).over([judgments.stimuli[index] for index in indexes]), kept
 
 
 def digest(study: Study, training: Judgments) -> str:
@@ -84,6 +88,23 @@ def pending_trials(study: Study, indexes: NDArray[np.int32]) -> Trials:
     query = np.array([row[0] for row in rows], dtype=np.int32)
     references = np.array([row[1] for row in rows], dtype=np.int32).reshape(-1, study.references)
     return Trials(*_among(indexes, query, references)[:2])
+
+
+def _read(study: Study) -> tuple[Judgments, NDArray[np.str_], Sources]:
+    """The sources are of the rows that were read, since the study may change during the reading."""
+    sources = {source: (0, weight) for source, (_, weight) in sources_of(study).items()}
+    imported = earlier.ready_files(study)
+    collected, origin = collected_judgments(study)
+    sessions, first, sizes = np.unique(collected.session, return_index=True, return_counts=True)
+    read = zip(sizes.tolist(), collected.weight[first].tolist(), strict=True)
+    sources |= zip(map(session_source, sessions), read, strict=True)
+    sources |= {file_source(file): (file.judgments, 1.0) for file in imported}
+
+    free_session = collected.session.max(initial=-1) + 1
+    every = Judgments.concatenate(
+        [collected, *_imported(imported, collected.stimuli, free_session)]
+    )
+    return every, np.append(origin, np.full(len(every) - len(collected), earlier.ORIGIN)), sources
 
 
 def _imported(

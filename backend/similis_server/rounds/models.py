@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from similis_server.participation.quality import count_judgments
 from similis_server.studies.models import Study
 from similis_server.studies.runs import Run
 
@@ -21,7 +22,8 @@ class Round(Run):
         default=False, help_text="False if nothing was new, so that it only refilled the pool."
     )
     from_scratch = models.BooleanField(
-        default=False, help_text="No model before this round may be built on, after a withdrawal."
+        default=False,
+        help_text="Earlier models held judgments that no longer count, and none was built on.",
     )
     work_files = models.JSONField(default=dict, editable=False)
     model_file = models.CharField(max_length=300, blank=True)
@@ -32,6 +34,9 @@ class Round(Run):
     features = models.TextField(blank=True, help_text="The features that shaped the model.")
     heldout_loss = models.FloatField(null=True, blank=True, help_text="Mean over the members.")
     probe_loss = models.FloatField(null=True, blank=True, help_text="Nats a probe trial.")
+    probe_gain = models.FloatField(
+        null=True, blank=True, help_text="How much lower than the last model's, on the same probes."
+    )
     member_agreement = models.FloatField(null=True, blank=True)
     consecutive_agreement = models.FloatField(null=True, blank=True)
     forecast = models.JSONField(null=True, blank=True)
@@ -62,11 +67,26 @@ class Round(Run):
         return (self.study.seed * 100_003 + self.number) % 2**31
 
 
+class Basis(models.Model):
+    """What a round saw, as `rounds.basis` defines it. Only the latest rounds keep theirs."""
+
+    round = models.OneToOneField(Round, models.CASCADE, primary_key=True)
+    sources = models.JSONField()
+    setup = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"basis of {self.round}"
+
+
 def fits(study: Study) -> models.QuerySet[Round]:
-    """The rounds that made a model, oldest first."""
-    return study.rounds.filter(state=Round.State.FINISHED, refitted=True)
+    """The rounds that made a model, oldest first, since one last found nothing left to fit."""
+    finished = study.rounds.filter(state=Round.State.FINISHED)
+    later = finished.filter(number__gt=models.OuterRef("number"))
+    emptied = later.filter(from_scratch=True, refitted=False)
+    return finished.filter(~models.Exists(emptied), refitted=True)
 
 
 def latest_fit(study: Study) -> Round | None:
-    """The round whose model is the study's current one."""
-    return fits(study).last()
+    """The round whose model is the study's current one. A study without judgments has none."""
+    last = fits(study).last()
+    return last if last and count_judgments(study) else None

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from datetime import timedelta
+from itertools import pairwise
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -14,14 +15,22 @@ from similis_server.core.jobs.leases import enqueue
 from similis_server.participation.models import Session
 from similis_server.participation.quality import count_judgments
 from similis_server.participation.sessions import end_silent_sessions
-from similis_server.rounds import stop_rules
-from similis_server.rounds.models import Round
-from similis_server.studies import lifecycle
+from similis_server.rounds import basis, stop_rules
+from similis_server.rounds.models import Round, fits
+from similis_server.studies import files, lifecycle
 from similis_server.studies.models import Study
 
+logger = logging.getLogger(__name__)
+
 REST_AFTER_FAILURE = timedelta(minutes=5)
+SWEEPS_A_FULL_LOOK = 30
+MODELS_KEPT = 3
+# A download or a backup that began while a model was current must still find it.
+GRACE = timedelta(hours=1)
+_LATELY = timedelta(minutes=5)
 _MOST_ROUND_SIZES = 10
 _MOST_TRIALS = 10_000
+_sweeps = itertools.count()
 
 
 def usual_trials(study: Study) -> int:
@@ -52,13 +61,14 @@ def start_if_due(study_id: int) -> None:
         study = lifecycle.locked(study_id)
         if _due(study):
             last = study.rounds.last()
-            started = study.rounds.create(
-                number=last.number + 1 if last else 1,
-                judgments=count_judgments(study),
-                from_scratch=study.forget_model,
-            )
-            Study.objects.filter(pk=study_id).update(round_requested=False, forget_model=False)
-            enqueue("compute.prepare_round", started.job_group, round_id=started.pk)
+            number = last.number + 1 if last else 1
+            begin(study.rounds.create(number=number, judgments=count_judgments(study)))
+            Study.objects.filter(pk=study_id).update(round_requested=False)
+
+
+def begin(started: Round) -> None:
+    """Enqueue a round's first job."""
+    enqueue("compute.prepare_round", started.job_group, round_id=started.pk)
 
 
 def _due(study: Study) -> bool:
@@ -70,41 +80,57 @@ def _due(study: Study) -> bool:
     if last and last.state == Round.State.FAILED:
         return last.ended_at is not None and last.ended_at < timezone.now() - REST_AFTER_FAILURE
 
-    new = count_judgments(study) - (last.judgments if last else 0)
+    seen = basis.current_basis(study)
+    lag = basis.lag_of(study, seen)
+    if lag.removed or "sessions" in lag.changed:
+        return True
+    # Features come a part at a time, and one round serves for them all.
+    if (lag.changed or not seen) and not study.awaits_features and fits(study).exists():
+        return True
     if study.state != Study.State.OPEN:
         # The last model of a study takes in every judgment that was paid for.
-        return new != 0 and not study.sessions.filter(state=Session.State.OPEN).exists()
+        return lag.added > 0
     running_low = last is not None and study.pool.count() < last.trials / 2
-    return new < 0 or new >= usual_trials(study) or running_low
-
-
-logger = logging.getLogger(__name__)
-
-SWEEPS_A_FULL_LOOK = 30
-_LATELY = timedelta(minutes=5)
-_sweeps = itertools.count()
+    return lag.added >= usual_trials(study) or running_low
 
 
 def sweep() -> None:
     """Send lost jobs again, end silent sessions, close finished studies and start due rounds."""
     heartbeats.beat("sweep")
     leases.resend_lapsed()
-    for study in _studies_to_look_at():
+    full_look = next(_sweeps) % SWEEPS_A_FULL_LOOK == 0
+    for study in Study.objects.all() if full_look else _studies_in_use():
         try:
             end_silent_sessions(study)
             stop_rules.stop_if_done(study)
             start_if_due(study.pk)
+            prune_models(study)
         except Exception:
             logger.exception("The sweep of %s failed; other studies go on", study)
     broker.forget_delivered()
 
 
-def _studies_to_look_at() -> QuerySet[Study]:
+def prune_models(study: Study) -> None:
+    """Delete old models, and all that came before a fresh start. Rounds keep their measures."""
+    finished = study.rounds.filter(state=Round.State.FINISHED)
+    history = list(finished.filter(~Q(map_file="") | Q(from_scratch=True)).defer("forecast"))
+    settled = [each for each in history if each.ended_at and each.ended_at < timezone.now() - GRACE]
+    stored = [each for each in history if each.map_file]
+    fresh_start = max((each.number for each in settled if each.from_scratch), default=0)
+    surplus = [old for old, newer in pairwise(stored[: 1 - MODELS_KEPT]) if newer in settled]
+    for old in stored:
+        if old.number < fresh_start or old in surplus:
+            files.delete_folder(old.folder)
+            study.rounds.filter(model_file=old.model_file).update(model_file="", map_file="")
+
+
+def _studies_in_use() -> QuerySet[Study]:
     """Old studies pile up and seldom change, so most sweeps pass over them."""
-    studies = Study.objects.exclude(state=Study.State.DRAFT)
-    if next(_sweeps) % SWEEPS_A_FULL_LOOK == 0:
-        return studies
+    lately = timezone.now() - _LATELY
     # Naming every state lets the index find these without reading the study's other sessions.
     sessions = Session.objects.filter(study=OuterRef("pk"), state__in=Session.State.values)
-    in_use = Exists(sessions.filter(last_seen_at__gt=timezone.now() - _LATELY))
-    return studies.filter(Q(state=Study.State.OPEN) | Q(round_requested=True) | in_use)
+    visited = Exists(sessions.filter(last_seen_at__gt=lately))
+    # What changes during a round is taken up after it.
+    fitted = Exists(Round.objects.filter(study=OuterRef("pk"), ended_at__gt=lately))
+    wanted = Q(state=Study.State.OPEN) | Q(round_requested=True)
+    return Study.objects.filter(wanted | visited | fitted)

@@ -8,35 +8,35 @@ import json
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import asdict
-from datetime import timedelta
+from dataclasses import asdict, replace
 from functools import partial
-from itertools import pairwise
 from statistics import fmean
 from typing import BinaryIO, TypeVar, cast
 
 import numpy as np
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
+from numpy.typing import NDArray
 
 from similis.embedding import ensemble
 from similis.embedding.convergence import measure_convergence
 from similis.embedding.model import Model
 from similis.forecast.estimate import make_forecast
-from similis.judgments.arrays import Judgments
+from similis.judgments.arrays import Judgments, index_in
 from similis.selection.plan import Plan, plan_selection, select_part
 from similis.selection.sizes import Strategy
 from similis_server.core import sql
 from similis_server.core.jobs.leases import Commit, enqueue
 from similis_server.core.jobs.models import Job
 from similis_server.participation import pool
+from similis_server.participation.judgments import stimulus_names
 from similis_server.participation.models import PooledTrial
-from similis_server.rounds import inputs, schedule
+from similis_server.rounds import basis, inputs, schedule
 from similis_server.rounds.maps import store_map
-from similis_server.rounds.models import Round, fits, latest_fit
-from similis_server.studies import files
+from similis_server.rounds.models import Basis, Round, fits
+from similis_server.studies import files, lifecycle
 from similis_server.studies.features import load_features
-from similis_server.studies.models import Study
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -48,31 +48,36 @@ _TRIALS_A_SLICE = 400
 def prepare(round_id: int) -> Commit:
     """Fix the judgments that the round sees, and plan the ensemble if anything is new."""
     current = _round(round_id)
-    study, last = current.study, _foundation(current)
-    snapshot = inputs.take_snapshot(study)
+    study, last = current.study, fits(current.study).last()
+    before, snapshot = basis.current_basis(study), inputs.take_snapshot(study)
+    seen = Basis(round=current, sources=snapshot.sources, setup=basis.setup_of(study))
+    fields: dict[str, object] = {"judgments": sum(count for count, _ in seen.sources.values())}
     if not len(snapshot.training):
-        return partial(_end, round_id)
+        fields["from_scratch"] = last is not None
+        return partial(_begin, seen, {}, fields, "compute.finish_round")
 
     work = {
         "training": _store(current, "training.npz", snapshot.training.save),
         "probes": _store(current, "probes.npz", snapshot.probes.save),
-        "indexes": _store_json(current, "indexes", snapshot.indexes.tolist()),
+        "indexes": _store_json(current, "indexes", list(study.in_play)),
     }
     digest = inputs.digest(study, snapshot.training)
-    fields = {"inputs_digest": digest, "stimuli": len(snapshot.indexes)}
-    if last and last.inputs_digest == digest:
-        return partial(_advance, round_id, work, fields, "compute.combine_round")
+    fields |= {"inputs_digest": digest, "stimuli": len(study.modelled)}
+    if last and last.inputs_digest == digest and (before is None or before.setup == seen.setup):
+        return partial(_begin, seen, work, fields, "compute.combine_round")
 
+    # A fit that resumes a model carries traces of all that the model was fitted to.
+    tainted = last is not None and (before is None or basis.holds_more(before, seen.sources))
     plan = ensemble.plan_ensemble(
         snapshot.training,
         dimensions=study.dimensions,
         features=load_features(study.feature_files),
-        previous=_model_of(last),
+        previous=None if tainted else _model_of(last),
         seed=current.seed,
     )
     work["fit"] = _store_json(current, "fit", {"plan": plan, "features": study.feature_files})
-    fields["refitted"] = True
-    return partial(_advance, round_id, work, fields, "compute.fit_member", len(plan["members"]))
+    fields |= {"refitted": True, "from_scratch": tainted}
+    return partial(_begin, seen, work, fields, "compute.fit_member", len(plan["members"]))
 
 
 def fit_member(round_id: int, part: int) -> Commit:
@@ -84,7 +89,7 @@ def fit_member(round_id: int, part: int) -> Commit:
         fit["plan"],
         part,
         features=load_features(fit["features"]),
-        previous=_model_of(_foundation(current)),
+        previous=None if current.from_scratch else _model_of(fits(current.study).last()),
     )
     work = {f"member {part}": _store(current, f"member-{part}.npz", member.save)}
     return partial(_advance, round_id, work, {}, "compute.combine_round")
@@ -93,7 +98,7 @@ def fit_member(round_id: int, part: int) -> Commit:
 def combine(round_id: int) -> Commit:
     """Join the members, measure convergence and plan the selection."""
     current = _round(round_id)
-    study, last = current.study, latest_fit(current.study)
+    study, last = current.study, fits(current.study).last()
     training = _fetch(current, "training", Judgments.load)
     if current.refitted or last is None:
         model = ensemble.combine(_fetch_parts(current, "member", Model.load))
@@ -102,15 +107,16 @@ def combine(round_id: int) -> Commit:
         model = files.fetch(last.model_file, Model.load)
         fields = {"model_file": last.model_file}
     fields["trials"] = count = schedule.trials_wanted(study)
+    indexes, offered = _on_offer(current, model)
     plan = plan_selection(
-        model,
+        offered,
         count,
         strategy=cast(Strategy, study.strategy),
         references=study.references,
         choose=study.choose,
         seed=current.seed,
-        history=training,
-        pending=inputs.pending_trials(study, np.array(_fetch(current, "indexes", json.load))),
+        history=inputs.showing_only(training, index_in(offered.stimuli, training.stimuli))[0],
+        pending=inputs.pending_trials(study, indexes),
     )
     work = {"selection": _store(current, "selection.npz", plan.save)}
     return partial(_advance, round_id, work, fields, "compute.select_trials", plan.parts)
@@ -119,9 +125,8 @@ def combine(round_id: int) -> Commit:
 def select_trials(round_id: int, part: int) -> Commit:
     """Choose the trials of some of the round's queries."""
     current = _round(round_id)
-    model = files.fetch(current.model_file, Model.load)
+    indexes, model = _on_offer(current, files.fetch(current.model_file, Model.load))
     chosen = select_part(model, _fetch(current, "selection", Plan.load), part)
-    indexes = np.array(_fetch(current, "indexes", json.load))
     rows = zip(
         indexes[chosen.trials.query].tolist(),
         indexes[chosen.trials.references[:, : current.study.references]].tolist(),
@@ -150,8 +155,7 @@ def publish(round_id: int, part: int) -> Commit:
 
 def finish(round_id: int) -> Commit:
     """End the round, and with it what earlier rounds left in the pool."""
-    prune_models(_round(round_id).study)
-    return partial(_end, round_id)
+    return partial(_finish, round_id)
 
 
 def fail(reason: str, round_id: int, part: int = 0) -> None:
@@ -163,21 +167,51 @@ def _slices(current: Round) -> int:
     return math.ceil(current.trials / _TRIALS_A_SLICE)
 
 
+def _on_offer(current: Round, model: Model) -> tuple[NDArray[np.int32], Model]:
+    """The stimuli that new trials may show, as indexes in the study and as a model of them."""
+    indexes = np.array(_fetch(current, "indexes", json.load), dtype=np.int32)
+    if len(indexes) == len(model.stimuli):
+        return indexes, model
+    every = stimulus_names(current.study)
+    names = tuple(every[index] for index in indexes)
+    rows = index_in(names, model.stimuli)
+    cut = {"mean": model.mean[:, rows], "sd": model.sd[:, rows]}
+    return indexes, replace(model, stimuli=names, trials=None, trial_weight=None, **cut)
+
+
 def _describe(
     current: Round, model: Model, training: Judgments, last: Round | None
 ) -> dict[str, object]:
     """Store a new model, and return the round's fields that describe it."""
     probes = _fetch(current, "probes", Judgments.load)
-    measures = measure_convergence(model, _model_of(last), probes, seed=current.seed)
+    previous = _model_of(last)
+    measures = measure_convergence(model, previous, probes, seed=current.seed)
+    gain = None
+    if previous and previous.stimuli == model.stimuli and measures.probe_loss is not None:
+        before = measure_convergence(previous, probes=probes, seed=current.seed).probe_loss
+        gain = None if before is None else before - measures.probe_loss
     losses = [loss for loss in model.heldout_loss if loss is not None]
     return asdict(measures) | {
         "model_file": files.store(f"{current.folder}/model.npz", model.save),
         "map_file": store_map(current, model, last),
         "forecast": make_forecast(model, training, cast(Strategy, current.study.strategy)),
+        "probe_gain": gain,
         "dimensions": model.dimensions,
         "features": model.features or "",
         "heldout_loss": fmean(losses) if losses else None,
     }
+
+
+def _begin(
+    seen: Basis,
+    work: dict[str, str],
+    fields: dict[str, object],
+    task: str,
+    parts: int | None = None,
+) -> None:
+    basis.recount(lifecycle.locked(seen.round.study_id), seen.sources)
+    seen.save()
+    _advance(seen.pk, work, fields, task, parts)
 
 
 def _advance(
@@ -197,6 +231,24 @@ def _advance(
         enqueue(task, current.job_group, round_id=round_id, **part)
 
 
+def _finish(round_id: int) -> None:
+    """Publish the round's model or, if some of its judgments no longer count, begin again."""
+    current = _round(round_id)
+    # A withdrawal holds this lock too, so it comes either before the check or after the model.
+    study = lifecycle.locked(current.study_id)
+    seen = Basis.objects.filter(round=current).first()
+    if not (seen and basis.holds_more(seen, basis.sources_of(study))):
+        _end(round_id)
+        return
+    made = [current.model_file, current.map_file] if current.refitted else []
+    for name in [*current.work_files.values(), *made]:
+        transaction.on_commit(partial(default_storage.delete, name), robust=True)
+    study.pool.filter(round_number=current.number, repeat=False).delete()
+    seen.delete()
+    Round(pk=round_id, study=study, number=current.number, judgments=current.judgments).save()
+    schedule.begin(current)
+
+
 def _end(round_id: int, error: str = "") -> None:
     current = _round(round_id)
     Job.objects.filter(group=current.job_group).delete()
@@ -204,9 +256,11 @@ def _end(round_id: int, error: str = "") -> None:
     if error:
         state, useless = Round.State.FAILED, current.folder
         row.update(model_file="", map_file="")
+        Basis.objects.filter(round=current).delete()
     else:
         state, useless = Round.State.FINISHED, f"{current.folder}/work"
         pool.drop_before(current.study, current.number)
+        Basis.objects.filter(round__study=current.study).exclude(round=current).delete()
     row.update(state=state, error=error, ended_at=ended, work_files={})
     transaction.on_commit(partial(files.delete_folder, useless), robust=True)
     outcome = error or f"{current.judgments:,} judgments, {current.trials:,} new trials"
@@ -216,14 +270,6 @@ def _end(round_id: int, error: str = "") -> None:
 
 def _round(round_id: int) -> Round:
     return Round.objects.select_related("study").get(pk=round_id)
-
-
-def _foundation(current: Round) -> Round | None:
-    """The fit that this round may build on."""
-    last = latest_fit(current.study)
-    if last and current.study.rounds.filter(number__gt=last.number, from_scratch=True).exists():
-        return None
-    return last
 
 
 def _model_of(fitted: Round | None) -> Model | None:
@@ -245,16 +291,3 @@ def _fetch(current: Round, name: str, load: Callable[[BinaryIO], T]) -> T:
 def _fetch_parts(current: Round, name: str, load: Callable[[BinaryIO], T]) -> list[T]:
     count = sum(key.startswith(f"{name} ") for key in current.work_files)
     return [_fetch(current, f"{name} {part}", load) for part in range(count)]
-
-
-MODELS_KEPT = 3
-# A download or a backup that began while a model was current must still find it.
-GRACE = timedelta(hours=1)
-
-
-def prune_models(study: Study) -> None:
-    stored = list(fits(study).exclude(map_file=""))
-    for old, successor in pairwise(stored[: 1 - MODELS_KEPT]):
-        if successor.ended_at and successor.ended_at < timezone.now() - GRACE:
-            files.delete_folder(old.folder)
-            study.rounds.filter(model_file=old.model_file).update(model_file="", map_file="")

@@ -1,9 +1,11 @@
 """A study stops recruiting by itself, and says why. A starter set that is done grows instead."""
 
 import logging
+import math
 
 from similis.forecast.stopping import Measures, has_converged
 from similis_server.participation.models import Session
+from similis_server.rounds.basis import current_basis, lag_of
 from similis_server.rounds.models import fits
 from similis_server.studies import lifecycle, starter
 from similis_server.studies.models import Study
@@ -19,24 +21,48 @@ def stop_if_done(study: Study) -> None:
     if reason := reason_to_stop(study):
         lifecycle.change_state(study.pk, Study.State.CLOSED, reason)
         logger.info("%s: closed. %s", study, reason.label)
-    elif study.starter and _achievement(study):
+    elif study.starter and (meets(study, Reason.TARGET) or meets(study, Reason.CONVERGED)):
         starter.open_to_all(study.pk)
         logger.info("%s: the starter set is done, and all images are in play", study)
 
 
 def reason_to_stop(study: Study) -> Reason | None:
-    finished = study.sessions.filter(state=Session.State.FINISHED)
-    if study.max_sessions is not None and finished.count() >= study.max_sessions:
-        return Reason.SESSIONS
-    achieved = None if study.starter else _achievement(study)
-    return None if achieved == Reason.CONVERGED and not study.stop_at_convergence else achieved
+    """The first of the study's rules that it meets."""
+    rules = [Reason.SESSIONS]
+    if not study.starter:
+        rules += [Reason.TARGET, Reason.CONVERGED] if study.stop_at_convergence else [Reason.TARGET]
+    return next((rule for rule in rules if meets(study, rule)), None)
 
 
-def _achievement(study: Study) -> Reason | None:
-    """What the models of the stimuli now in play have reached."""
+def meets(study: Study, rule: str) -> bool:
+    """Whether the study as it is now meets a rule. A model that is outdated proves nothing."""
+    if rule == Reason.SESSIONS:
+        finished = study.sessions.filter(state=Session.State.FINISHED)
+        return study.max_sessions is not None and finished.count() >= study.max_sessions
+    if not (history := _history(study)):
+        return False
+    if rule == Reason.TARGET:
+        reached = (history[-1].quality or 0) >= (study.target_quality or math.inf)
+    else:
+        reached = history[-1].judgments >= study.converge_from and has_converged(history)
+    return reached and not lag_of(study, current_basis(study)).outdated
+
+
+def rules_in_words(study: Study) -> list[str]:
+    """Each way in which the study would close by itself."""
+    rules = []
+    if study.kind == Study.Kind.SIMILARITY and study.stop_at_convergence:
+        later = f", from {study.converge_from:,} judgments on since it was reopened"
+        rules.append("the embedding has converged" + later * bool(study.converge_from))
+    if study.kind == Study.Kind.SIMILARITY and study.target_quality:
+        rules.append(f"quality reaches {study.target_quality}")
+    if study.max_sessions:
+        rules.append(f"finished sessions reach {study.max_sessions:,}")
+    return rules
+
+
+def _history(study: Study) -> list[Measures]:
+    """The measures of the models of today's stimuli."""
     measures = ["judgments", "probe_loss", "member_agreement", "consecutive_agreement"]
-    rounds = fits(study).filter(stimuli=len(study.in_play))
-    history = [Measures(*row) for row in rounds.values_list(*measures, "forecast__now__quality")]
-    if history and study.target_quality and (history[-1].quality or 0) >= study.target_quality:
-        return Reason.TARGET
-    return Reason.CONVERGED if has_converged(history) else None
+    rounds = fits(study).filter(stimuli=len(study.modelled))
+    return [Measures(*row) for row in rounds.values_list(*measures, "forecast__now__quality")]

@@ -12,7 +12,7 @@ from similis_server.core.refusals import Conflict
 from similis_server.networks.models import Leaderboard, Network
 from similis_server.participation import quality
 from similis_server.releases.models import Release
-from similis_server.rounds import stop_rules
+from similis_server.rounds import schedule, stop_rules
 from similis_server.rounds.models import Round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.earlier.models import JudgmentFile
@@ -21,17 +21,39 @@ from similis_server.studies.models import Study
 
 
 @transaction.atomic
-def change_study(study_id: int, settings: Mapping[str, Any], state: str = "") -> Study:
-    """Change settings and then the state, both or neither."""
+def change_study(
+    study_id: int,
+    settings: Mapping[str, Any],
+    state: str = "",
+    expected: Mapping[str, Any] | None = None,
+) -> Study:
+    """Change settings and then the state, both or neither.
+
+    `expected` holds settings as the researcher last saw them. See `lifecycle.require_unchanged`.
+    """
     before = lifecycle.locked(study_id)
+    lifecycle.require_unchanged(before, settings, expected or {})
     study = lifecycle.change_settings(study_id, settings)
     if study.min_rt_ms != before.min_rt_ms:
         quality.tally(study, study.sessions.exclude(grade=None))
     if state:
         study = lifecycle.change_state(study_id, state)
-    if state == Study.State.OPEN and (reason := stop_rules.reason_to_stop(study)):
-        raise Conflict(f"{reason.label} Raise that setting to open the study.", "limit_reached")
+    if state == Study.State.OPEN:
+        _keep_open(study, before.stop_reason)
+    transaction.on_commit(partial(schedule.start_if_due, study_id), robust=True)
     return study
+
+
+def _keep_open(study: Study, closed_by: str) -> None:
+    """See to it that no rule closes a study as soon as it has been opened."""
+    if closed_by == Study.StopReason.CONVERGED:
+        # Convergence is judged across a doubling, so that is the first fair second look.
+        study.converge_from = 2 * quality.count_judgments(study)
+        study.save(update_fields=["converge_from"])
+    if reason := stop_rules.reason_to_stop(study):
+        converged = reason == Study.StopReason.CONVERGED
+        remedy = "Turn off stop_at_convergence" if converged else "Raise that setting"
+        raise Conflict(f"{reason.label} {remedy} to open the study.", "limit_reached")
 
 
 def reason_to_keep(study: Study) -> str:

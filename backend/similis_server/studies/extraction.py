@@ -39,7 +39,6 @@ def _record_part(study_id: int, name: str, count: int) -> None:
     study.feature_error = ""
     study.save()
     if study.featured_count == study.stimulus_count:
-        lifecycle.refit_soon(study)
         queue_refinement(study)
         logger.info("%s: features of %d images are ready", study, study.featured_count)
     queue_features(study)

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.validators import slug_re
 from django.db import transaction
-from django.db.models import BooleanField
+from django.db.models import BooleanField, Model
 
 from similis_server.core.accounts import find_user
 from similis_server.core.refusals import Conflict, Refusal
@@ -81,6 +81,32 @@ def _as_typed(name: str, text: str) -> str | None:
     return text.replace("\r\n", "\n")
 
 
+class ChangedMeanwhile(Conflict):
+    """Someone else has changed what a researcher was editing. `current` holds their values."""
+
+    def __init__(self, current: dict[str, Any]) -> None:
+        names = ", ".join(current)
+        message = f"Nothing was saved, since someone else has changed {names}. Reload to see it."
+        super().__init__(message, "changed_meanwhile")
+        self.current = current
+
+
+def require_unchanged(row: Model, changes: Mapping[str, Any], expected: Mapping[str, Any]) -> None:
+    """Refuse to overwrite a field that holds neither what its editor saw nor what they want."""
+    held = {name: getattr(row, name) for name in changes if name in expected}
+    if current := {
+        name: value
+        for name, value in held.items()
+        if _plain(value) not in (_plain(expected[name]), _plain(changes[name]))
+    }:
+        raise ChangedMeanwhile(current)
+
+
+def _plain(value: object) -> object:
+    """A value apart from what a browser's form does to text."""
+    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else value
+
+
 @transaction.atomic
 def change_settings(study_id: int, changes: Mapping[str, Any]) -> Study:
     """Save new settings, unless they would change the meaning of collected data."""
@@ -100,17 +126,9 @@ def change_state(study_id: int, state: str, reason: str = "") -> Study:
     study = locked(study_id)
     if state not in Study.State or state == Study.State.DRAFT:
         raise Refusal("A study can become open, paused or closed.")
-    # Whoever reopens a study overrules the rule that closed it, or it would close again at once.
-    if state == Study.State.OPEN and study.stop_reason == Study.StopReason.CONVERGED:
-        study.stop_at_convergence = False
     study.state, study.stop_reason = state, reason
     study.save()
     return study
-
-
-def refit_soon(study: Study) -> None:
-    """Ask for a round if the study has a model, which a change has left out of date."""
-    Study.objects.filter(pk=study.pk, rounds__refitted=True).update(round_requested=True)
 
 
 def add_researcher(study: Study, username: str) -> None:

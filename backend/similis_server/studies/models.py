@@ -174,6 +174,9 @@ class Study(models.Model):
     starter = models.JSONField(
         default=list, editable=False, help_text="Indexes of the stimuli in play. Empty: all."
     )
+    retired = models.JSONField(
+        default=list, editable=False, help_text="Indexes of the stimuli that new trials leave out."
+    )
     starter_by_label = models.BooleanField(default=False, editable=False)
     feature_model = models.CharField(
         max_length=1000, blank=True, editable=False, help_text="Source of the image features."
@@ -182,8 +185,8 @@ class Study(models.Model):
     featured_count = models.PositiveIntegerField(default=0, editable=False)
     feature_error = models.TextField(blank=True, editable=False)
     round_requested = models.BooleanField(default=False, editable=False)
-    forget_model = models.BooleanField(
-        default=False, editable=False, help_text="The next round must not build on the last model."
+    converge_from = models.PositiveIntegerField(
+        default=0, editable=False, help_text="Judgments below which convergence does not close it."
     )
 
     objects = StudyQuerySet.as_manager()
@@ -241,9 +244,27 @@ class Study(models.Model):
         return self.session_trials - self.catch_trials - self.probe_trials
 
     @property
-    def in_play(self) -> list[int] | range:
-        """Indexes of the stimuli that trials may show, in rising order."""
+    def training_share(self) -> float:
+        """The share of a session's judgments that are not probes."""
+        return self.ordinary_trials / (self.ordinary_trials + self.probe_trials)
+
+    @property
+    def modelled(self) -> list[int] | range:
+        """Indexes of the stimuli that the embedding covers, in rising order."""
         return self.starter or range(self.stimulus_count)
+
+    @property
+    def in_play(self) -> list[int] | range:
+        """Those of them that new trials may show."""
+        if not (retired := set(self.retired)):
+            return self.modelled
+        return [index for index in self.modelled if index not in retired]
+
+    @property
+    def awaits_features(self) -> bool:
+        """Whether a worker is yet to compute some of its images' features."""
+        lacking = self.featured_count < self.stimulus_count
+        return bool(self.feature_model and lacking and not self.feature_error)
 
 
 class Stimulus(models.Model):

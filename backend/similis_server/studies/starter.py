@@ -44,7 +44,6 @@ def open_to_all(study_id: int) -> Study:
     lifecycle.require_similarity(study, "starter set")
     study.starter, study.starter_by_label = [], False
     study.save(update_fields=["starter", "starter_by_label"])
-    lifecycle.refit_soon(study)
     return study
 
 

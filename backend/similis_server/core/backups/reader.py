@@ -103,6 +103,5 @@ def _restart_rounds() -> None:
     """A round that was running has lost its working files, so another takes its place."""
     for running in Round.objects.filter(state=Round.State.RUNNING).select_related("study"):
         Job.objects.filter(group=running.job_group).delete()
-        forget = running.from_scratch or running.study.forget_model
-        Study.objects.filter(pk=running.study_id).update(round_requested=True, forget_model=forget)
+        Study.objects.filter(pk=running.study_id).update(round_requested=True)
         running.delete()

@@ -36,5 +36,4 @@ def remove_earlier(imported: JudgmentFile) -> None:
     counted = study.earlier.filter(pk=imported.pk, state=JudgmentFile.State.FINISHED).exists()
     discard(imported)
     if counted:
-        Study.objects.filter(pk=study.pk).update(forget_model=True)
         request_round(study.pk)

@@ -177,8 +177,6 @@ def more_images(study: Study, images: Path, progress: Progress = silent) -> Iter
     """As `add_images`. The block runs in the saving transaction."""
     with more_stimuli(study, images, progress) as report:
         queue_features(study)
-        if report.added and not study.feature_model:
-            lifecycle.refit_soon(study)
         yield report
 
 

@@ -12,6 +12,7 @@ let wanted = "";
 async function followModel() {
   const { round } = byId("counts").dataset;
   if (round === shownRound) return;
+  if (!round) return location.reload();
   byId("no-map").textContent = "Loading the map…";
   const response = await fetch(mapUrl);
   if (!response.ok) return;

@@ -1,0 +1,101 @@
+"""What a study's model was fitted to, and how that differs from what counts now.
+
+Nothing has to announce a change. Whatever excludes, deletes or adds judgments, images or features
+shows up here, by comparison.
+"""
+
+import math
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from similis_server.participation.quality import sessions_with_reason, tally
+from similis_server.rounds.models import Basis, Round
+from similis_server.studies.earlier.models import JudgmentFile, ready_files
+from similis_server.studies.models import Study
+
+Sources = dict[str, tuple[int, float]]
+"""For each graded session and imported file, how many of its judgments count, and their weight."""
+
+
+@dataclass(frozen=True)
+class Lag:
+    """How far a model is behind its study."""
+
+    added: int
+    """Judgments that count and that the model lacks."""
+    removed: int
+    """Judgments that it holds and that no longer count."""
+    changed: list[str]
+    """What else has changed: "images", "features", "settings" or "sessions"."""
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the model is wrong about the study, and not merely short of new judgments."""
+        return bool(self.removed or self.changed)
+
+
+def session_source(number: int) -> str:
+    return f"s{number}"
+
+
+def file_source(file: JudgmentFile) -> str:
+    return f"f{file.pk}"
+
+
+def sources_of(study: Study) -> Sources:
+    """Sessions that do not count are listed too, so that a restored one is not taken for new."""
+    graded = sessions_with_reason(study).exclude(grade=None)
+    rows = graded.values_list("pk", "reason", "usable_answers", "grade")
+    return {
+        session_source(number): (0 if reason else judgments, grade)
+        for number, reason, judgments, grade in rows
+    } | {file_source(file): (file.judgments, 1.0) for file in ready_files(study)}
+
+
+def setup_of(study: Study) -> dict[str, list[object]]:
+    """All else that a fit and its forecast depend on."""
+    return {
+        "images": [len(study.modelled), study.retired],
+        "features": study.feature_files,
+        "settings": [study.dimensions, study.strategy, study.min_rt_ms],
+    }
+
+
+def current_basis(study: Study) -> Basis | None:
+    """That of the last finished round. Rounds of Similis 0.1 recorded none."""
+    return Basis.objects.filter(round__study=study, round__state=Round.State.FINISHED).first()
+
+
+def recount(study: Study, read: Sources) -> None:
+    """Tally anew the sessions of which a round read more or fewer judgments than their rows claim.
+
+    A session that ends while a threshold changes can be tallied by the old one, and no model would
+    ever match it.
+    """
+    claims = sessions_with_reason(study).filter(Q(reason="")).values_list("pk", "usable_answers")
+    for number, claimed in list(claims):
+        if read.get(session_source(number), (claimed,))[0] != claimed:
+            tally(study, study.sessions.filter(pk=number).exclude(grade=None))
+
+
+def holds_more(basis: Basis, sources: Sources) -> bool:
+    """Whether the basis has a judgment that these sources lack."""
+    return any(fitted > sources.get(name, (0,))[0] for name, (fitted, _) in basis.sources.items())
+
+
+def lag_of(study: Study, basis: Basis | None) -> Lag:
+    """Compare the study as it is with a basis or, given none, with nothing."""
+    now, setup = sources_of(study), setup_of(study)
+    then: Sources = basis.sources if basis else {}
+    changed = [part for part in setup if basis and basis.setup.get(part) != setup[part]]
+    added = sum(judgments for source, (judgments, _) in now.items() if source not in then)
+    removed, revised = 0, False
+    for source, (fitted, weight) in then.items():
+        judgments, weight_now = now.get(source, (0, weight))
+        added += max(judgments - fitted, 0)
+        removed += max(fitted - judgments, 0)
+        # A fit holds its weights in single precision.
+        regraded = judgments > 0 and not math.isclose(weight_now, weight, rel_tol=1e-6)
+        revised |= judgments > fitted or regraded
+    return Lag(added, removed, changed + ["sessions"] * revised)
