@@ -16,7 +16,7 @@ import numpy as np
 
 import similis
 from similis.features.table import Features
-from similis.judgments.reading import read_judgment_arrays
+from similis.judgments.sources import read_judgment_arrays
 from tests.deployment import Deployment
 
 COMMANDS = [

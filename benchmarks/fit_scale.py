@@ -18,7 +18,7 @@ import numpy as np
 
 import similis
 from similis.judgments.frames import to_frame
-from similis.judgments.reading import read_judgment_arrays
+from similis.judgments.sources import read_judgment_arrays
 from similis.selection.random_trials import random_trials
 from similis.simulation.observers import answer
 

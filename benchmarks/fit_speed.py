@@ -18,7 +18,7 @@ from peers import run_peer
 import similis
 from similis.embedding.blocks import ranked_references
 from similis.evaluation.triplets import implied_triplets
-from similis.judgments.reading import read_judgment_arrays
+from similis.judgments.sources import read_judgment_arrays
 
 HERE = Path(__file__).parent
 DIMENSIONS = {"birds": 6, "imagenet_1k": 9, "imagenet_50k": 4}

@@ -16,7 +16,7 @@ from peers import run_peer
 
 from similis.embedding.model import Model
 from similis.embedding.scoring import score_model
-from similis.judgments.reading import read_judgment_arrays
+from similis.judgments.sources import read_judgment_arrays
 
 HERE = Path(__file__).parent
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from similis.embedding.neighbours import neighbours, similarities
     from similis.errors import SimilisError
     from similis.evaluation.api import evaluate
-    from similis.features.reading import read_features
-    from similis.judgments.reading import read_judgments
+    from similis.features.sources import read_features
+    from similis.judgments.sources import read_judgments
     from similis.selection.api import select
 
 __all__ = [
@@ -40,8 +40,8 @@ _MODULES = {
     "load": "embedding.model",
     "measure_convergence": "embedding.convergence",
     "neighbours": "embedding.neighbours",
-    "read_features": "features.reading",
-    "read_judgments": "judgments.reading",
+    "read_features": "features.sources",
+    "read_judgments": "judgments.sources",
     "score": "embedding.api",
     "select": "selection.api",
     "similarities": "embedding.neighbours",

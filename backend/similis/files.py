@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,13 +12,21 @@ from typing import Any, BinaryIO, TextIO
 
 from similis.errors import SimilisError
 
+Entry = Path | zipfile.Path
+"""A file on disk or in a ZIP."""
+
+
+def ending(path: Entry) -> str:
+    """The suffix that tells a file's format: `.csv` for `a.CSV` and for `a.csv.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Entry) -> Iterator[TextIO]:
     """Unicode text with any line ends, gzipped if its name says so."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rb") as raw:
+        with path.open("rb") as stored:
+            raw: Any = gzip.open(stored) if path.suffix.lower() == ".gz" else stored  # noqa: SIM115
             yield io.TextIOWrapper(raw, encoding=json.detect_encoding(raw.peek(4)[:4]))
     except UnicodeError as error:
         raise SimilisError(

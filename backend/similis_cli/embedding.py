@@ -8,19 +8,14 @@ from typing import Annotated
 import typer
 
 from similis_cli.features import gather_features
-from similis_cli.terminal import check_output, console, progress_bar
+from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output, read_arrays
+from similis_cli.terminal import console, progress_bar
 
 app = typer.Typer()
 
 _ROWS_A_BATCH = 20_000
 
-JudgmentsFile = Annotated[
-    Path, typer.Argument(help="A CSV file, PsiZ's obs.hdf5, or a psiz-datasets folder or ZIP.")
-]
 ModelFile = Annotated[Path, typer.Argument(help="A model that `similis fit` wrote.")]
-Catalog = Annotated[
-    Path | None, typer.Option(help="PsiZ's catalog.hdf5 or stimuli.txt, if it lies elsewhere.")
-]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 
@@ -40,16 +35,17 @@ def fit(
         typer.Option(help="Features (.npz or CSV) that shape the prior; repeatable."),
     ] = None,
     previous: Annotated[Path | None, typer.Option(help="An earlier model to resume.")] = None,
-    catalog: Catalog = None,
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
     seed: Seed = 0,
 ) -> None:
     """Fit an ensemble of embeddings to similarity judgments."""
-    check_output(output, judgments, catalog, *(features or []))
+    check_output(output, judgments, names, images, previous, *(features or []))
     with progress_bar("Reading"):
         from similis.embedding import api
-        from similis.judgments.reading import read_judgment_arrays
 
-        arrays = read_judgment_arrays(judgments, catalog)
+        arrays = read_arrays(judgments, columns, layout, names)
     if ignored := len(arrays) - len(arrays.usable()):
         console.print(f"Leaving out {ignored:,} catch trials and judgments of weight 0.")
     table = gather_features(images, [], features or []) if images or features else None
@@ -74,16 +70,23 @@ def score(
     model: ModelFile,
     judgments: JudgmentsFile,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    catalog: Catalog = None,
+    skip_unknown: Annotated[
+        bool,
+        typer.Option("--skip-unknown", help="Leave out judgments of stimuli that the model lacks."),
+    ] = False,
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
     seed: Seed = 0,
 ) -> None:
     """Measure how well a model predicts judgments."""
     with progress_bar("Scoring"):
-        from similis.embedding.model import load
-        from similis.embedding.scoring import score_model
-        from similis.judgments.reading import read_judgment_arrays
+        from similis.embedding import api
 
-        result = score_model(load(model), read_judgment_arrays(judgments, catalog), seed)
+        arrays = read_arrays(judgments, columns, layout, names)
+        result = api.score(model, arrays, seed, skip_unknown=skip_unknown)
+    if skipped := result.get("skipped"):
+        console.print(f"Skipped {skipped:,} judgments that show stimuli which the model lacks.")
     if as_json:
         print(json.dumps(result))
     else:

@@ -1,8 +1,6 @@
-"""Commands that score networks against people, and that hand data to other tools."""
+"""Commands that score networks against people."""
 
 import json
-import sys
-from collections.abc import Iterable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -23,21 +21,15 @@ from similis.evaluation.rows import (
     title_of,
 )
 from similis.files import whole_file
-from similis_cli.embedding import Catalog, JudgmentsFile, ModelFile, Seed
+from similis_cli.embedding import Seed
 from similis_cli.features import by_name, extract_folder
-from similis_cli.terminal import check_output, console, print_columns, progress_bar
+from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output
+from similis_cli.terminal import console, print_columns, progress_bar
 
 if TYPE_CHECKING:
     from similis.evaluation.api import Network
 
 app = typer.Typer()
-
-_BATCH = 20_000
-
-
-class Tool(StrEnum):
-    CBLEARN = "cblearn"
-    PSIZ = "psiz"
 
 
 class Layers(StrEnum):
@@ -80,7 +72,9 @@ def evaluate(
         bool, typer.Option("--no-embedding", help="Only triplet accuracy, which needs no fit.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with all detail.")] = False,
-    catalog: Catalog = None,
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
     seed: Seed = 0,
 ) -> None:
     """Score networks' features against people's judgments."""
@@ -102,7 +96,7 @@ def evaluate(
     if chart:
         if layers != Layers.ALL or chart.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise SimilisError("--chart needs --layers all, and a name in .png, .svg or .pdf.")
-        check_output(chart, judgments, *inputs)
+        check_output(chart, judgments, names, *inputs)
     from similis.evaluation.matrices import read_matrix
 
     named: dict[str, Network] = {
@@ -113,7 +107,7 @@ def evaluate(
         recipe = "layers" if layers == Layers.ALL else "output"
         named |= {name: partial(extract_folder, images, name, recipe) for name in networks}
     with progress_bar("Scoring") as progress:
-        table = similis.read_judgments(judgments, catalog) if catalog else judgments
+        table = similis.read_judgments(judgments, columns=columns, layout=layout, names=names)
         rows = similis.evaluate(
             table, named, embedding or not no_embedding, seed, progress, reweight=reweight
         )
@@ -127,40 +121,6 @@ def evaluate(
         with whole_file(chart) as file:
             layer_figure(rows).savefig(file, format=chart.suffix[1:].lower())
         console.print(f"Wrote {chart}.")
-
-
-@app.command()
-def convert(
-    judgments: JudgmentsFile,
-    to: Annotated[Tool, typer.Option(case_sensitive=False, help="The tool that will load it.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The .npz file to write.")],
-    catalog: Catalog = None,
-) -> None:
-    """Write judgments as triplets for cblearn or as arrays for PsiZ."""
-    check_output(output, judgments, catalog)
-    from similis.interchange.layouts import stream_layout
-    from similis.judgments.reading import read_judgment_arrays
-
-    with progress_bar("Reading"):
-        arrays = read_judgment_arrays(judgments, catalog)
-    batches = (arrays.subset(slice(at, at + _BATCH)) for at in range(0, len(arrays), _BATCH))
-    write_pieces(output, stream_layout(to, arrays.stimuli, batches))
-
-
-@app.command()
-def coordinates(model: ModelFile) -> None:
-    """Print each member's position of each stimulus as CSV."""
-    from similis.embedding.model import load
-    from similis.interchange.coordinates import coordinates_csv
-
-    sys.stdout.buffer.writelines(coordinates_csv(load(model)))
-
-
-def write_pieces(output: Path, pieces: Iterable[bytes]) -> None:
-    """Write a file whole or not at all, so that half an export never passes for all of it."""
-    with progress_bar("Writing"), whole_file(output) as file:
-        file.writelines(pieces)
-    console.print(f"Wrote {output}.")
 
 
 def _print_table(rows: list[Row]) -> None:

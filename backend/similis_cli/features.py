@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from similis_cli.terminal import check_output, console, progress_bar
+from similis_cli.files import check_output
+from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
     from similis.features.table import Features
@@ -38,7 +39,7 @@ def features(
     check_output(output, images, *(tables or []))
     table = gather_features(images, models or [], tables or [], "output" if plain else "prior")
     if output.suffix.lower() == ".csv":
-        from similis.features.reading import write_features_csv
+        from similis.features.sources import write_features_csv
 
         write_features_csv(table, output)
     else:
@@ -55,7 +56,7 @@ def gather_features(
 ) -> "Features":
     """The blocks of the images under the first model, then of further models and of files."""
     with progress_bar("Reading the features"):
-        from similis.features.reading import read_features
+        from similis.features.sources import read_features
         from similis.features.table import DEFAULT_MODEL, join_features
 
         networks = dict.fromkeys(models or [DEFAULT_MODEL]) if images else {}

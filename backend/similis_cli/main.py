@@ -8,6 +8,7 @@ import typer
 
 from similis.errors import SimilisError
 from similis_cli import (
+    conversion,
     embedding,
     evaluation,
     features,
@@ -35,6 +36,7 @@ app.add_typer(embedding.app)
 app.add_typer(features.app)
 app.add_typer(selection.app)
 app.add_typer(evaluation.app)
+app.add_typer(conversion.app)
 app.add_typer(plates.app, name="plates")
 app.add_typer(processes.app, name="run")
 

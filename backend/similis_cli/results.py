@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.embedding import Catalog
-from similis_cli.evaluation import write_pieces
+from similis_cli.files import Names, check_output, write_pieces
 from similis_cli.study import Slug, find_study
-from similis_cli.terminal import check_output, progress_bar
+from similis_cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from similis_server.releases.models import Release
@@ -62,7 +61,7 @@ def import_judgments(
     judgments: Annotated[
         Path, typer.Argument(help="A CSV file, PsiZ's obs.hdf5, or a psiz-datasets ZIP.")
     ],
-    catalog: Catalog = None,
+    catalog: Names = None,
     skip_unknown: Annotated[
         bool,
         typer.Option("--skip-unknown", help="Leave out judgments of images that the study lacks."),

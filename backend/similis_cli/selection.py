@@ -9,7 +9,8 @@ import typer
 from similis.errors import SimilisError
 from similis.forecast.cost import HOURLY_PAY, SESSION_MINUTES, cost_of
 from similis.selection.sizes import STRATEGIES, Strategy, usual_choose
-from similis_cli.terminal import check_output, console, progress_bar
+from similis_cli.files import check_output
+from similis_cli.terminal import console, progress_bar
 
 app = typer.Typer()
 
@@ -31,8 +32,8 @@ def select(
     check_output(output, model)
     with progress_bar("Choosing trials") as progress:
         from similis.embedding.model import Model
-        from similis.judgments.cells import escape_cell
         from similis.selection import api
+        from similis.tables.cells import escape_cell
 
         trials = api.select(
             Model.load(model),

@@ -1,13 +1,10 @@
 """What commands show. Messages and progress go to stderr, so that stdout holds results alone."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from rich.console import Console
 
-from similis.errors import SimilisError
 from similis.progress import Progress
 
 # Markup is off because messages quote file names, which may hold brackets.
@@ -38,14 +35,3 @@ def progress_bar(description: str) -> Iterator[Progress]:
     ) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    """Fail before the long work, not after it."""
-    if output.is_dir():
-        raise SimilisError(f"{output} is a folder. Give the name of a file to write.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise SimilisError(f"{output} is an input of this command. Write to another file.")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise SimilisError(f"Cannot write to {folder}.")

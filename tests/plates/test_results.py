@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -57,10 +58,10 @@ def measured(client):
 
 def test_the_export_gives_the_command_the_same_result_as_the_api(answered, researcher, tmp_path):
     assert measured(researcher) == {("people", "plate"): pytest.approx(2 / 3)}
-    for query in ("", "?include=all"):
-        export = researcher.get(f"{API}/judgments.csv{query}").getvalue()
-        (tmp_path / "people.csv").write_bytes(export)
-        (row,) = by_task(read_readings([tmp_path / "people.csv"]))
+    for form, query in product(("csv", "jsonl", "parquet"), ("", "?include=all")):
+        export = researcher.get(f"{API}/judgments.{form}{query}").getvalue()
+        (tmp_path / f"people.{form}").write_bytes(export)
+        (row,) = by_task(read_readings([tmp_path / f"people.{form}"]))
         assert (row["answers"], row["exact"]) == (12, pytest.approx(2 / 3))
 
 

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import similis
 from similis.interchange.formats import WRITERS, plain_table
-from similis.judgments.cells import unescape_cell
+from similis.tables.cells import unescape_cell
 from similis_cli import results as commands
 from similis_server.participation import judgments
 from tests.results.calls import STUDY, fetch, fetch_table, import_table
@@ -84,8 +84,8 @@ def test_the_three_formats_hold_the_same_rows(study, researcher, earlier, monkey
 
 
 def test_a_parquet_download_that_is_given_up_ends_quietly(capfd):
-    pieces = WRITERS["parquet"](plain_table({"count": int}, repeat([[1], [2]])))
-    assert next(pieces) == b"PAR1" and next(pieces)
+    pieces = WRITERS["parquet"](plain_table({"count": int}, repeat([[1], [2]] * 500)))
+    assert next(pieces).startswith(b"PAR1") and next(pieces)
 
     pieces.close()
 

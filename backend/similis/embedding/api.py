@@ -1,21 +1,22 @@
 """Fitting and scoring on tables and paths, as `import similis` offers them."""
 
 import os
+from itertools import compress
 
 import pandas as pd
 
 from similis.embedding.model import Model
 from similis.embedding.scoring import Score, score_model
-from similis.features.reading import read_features
+from similis.errors import SimilisError
+from similis.features.sources import read_features
 from similis.features.table import Features
 from similis.judgments.arrays import Judgments
-from similis.judgments.frames import from_frame
-from similis.judgments.reading import FilePath, read_judgment_arrays
+from similis.judgments.sources import FilePath, Source, as_judgments
 from similis.progress import Progress, silent
 
 
 def fit(
-    judgments: pd.DataFrame | Judgments | FilePath,
+    judgments: Judgments | Source,
     dimensions: int | None = None,
     members: int = 3,
     features: pd.DataFrame | Features | FilePath | None = None,
@@ -45,6 +46,8 @@ def fit(
     from similis.embedding.ensemble import fit_ensemble  # Deferred: scoring needs no torch.
 
     arrays = as_judgments(judgments)
+    members, seed = int(members), int(seed)
+    dimensions = None if dimensions is None else int(dimensions)
     if isinstance(previous, str | os.PathLike):
         previous = Model.load(previous)
     stimuli = tuple(dict.fromkeys((*(previous.stimuli if previous else ()), *arrays.stimuli)))
@@ -63,15 +66,30 @@ def fit(
     )
 
 
-def score(model: Model, judgments: pd.DataFrame | Judgments | FilePath, seed: int = 0) -> Score:
-    """The model's `log_loss` and `triplet_accuracy`, and the number of `judgments` scored."""
-    return score_model(model, as_judgments(judgments), seed)
+def score(
+    model: Model | FilePath,
+    judgments: Judgments | Source,
+    seed: int = 0,
+    *,
+    skip_unknown: bool = False,
+) -> Score:
+    """The model's `log_loss` and `triplet_accuracy`, and the number of `judgments` scored.
 
-
-def as_judgments(judgments: pd.DataFrame | Judgments | FilePath) -> Judgments:
-    """Checked arrays from a table, a file or arrays."""
-    if isinstance(judgments, Judgments):
-        return judgments
-    if isinstance(judgments, pd.DataFrame):
-        return from_frame(judgments)
-    return read_judgment_arrays(judgments)
+    `skip_unknown` leaves out the judgments that show a stimulus which the model lacks, and adds
+    their number as `skipped`.
+    """
+    model = Model.load(model) if isinstance(model, str | os.PathLike) else model
+    usable = as_judgments(judgments).usable()
+    known = usable.showing_only(model.stimuli)
+    if not known.all() and not (skip_unknown and known.any()):
+        shown = compress(usable.stimuli, usable.judged())
+        lacking = sorted(set(shown) - set(model.stimuli))
+        raise SimilisError(
+            f"The judgments name {len(lacking):,} stimuli that the model lacks, such as "
+            f"{lacking[0]!r}; its own names are like {model.stimuli[0]!r}. "
+            + ("--skip-unknown scores the other judgments." if known.any() else "None is left.")
+        )
+    result = score_model(model, usable.subset(known), seed)
+    if skip_unknown:
+        result["skipped"] = int((~known).sum())
+    return result

@@ -1,6 +1,6 @@
 """How well a model predicts judgments."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ class Score(TypedDict):
     log_loss: float
     triplet_accuracy: float
     judgments: int
+    skipped: NotRequired[int]
 
 
 def score_model(model: Model, judgments: Judgments, seed: int = 0) -> Score:

@@ -1,6 +1,5 @@
 """Scoring networks on tables and paths, as `import similis` offers it."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -23,18 +22,17 @@ from similis.evaluation.tallies import (
     tally_embedding,
     tally_network,
 )
-from similis.features.reading import read_features
+from similis.features.sources import read_features
 from similis.features.table import Features
 from similis.judgments.arrays import Judgments
-from similis.judgments.frames import column_name, from_frame
-from similis.judgments.reading import FilePath, read_judgments
+from similis.judgments.sources import FilePath, Source, read_both
 from similis.progress import Progress, silent
 
 Network = pd.DataFrame | Features | Matrix | FilePath | Callable[[], Features | Matrix]
 
 
 def evaluate(
-    judgments: pd.DataFrame | FilePath,
+    judgments: Source,
     networks: Mapping[str, Network],
     embedding: Model | FilePath | bool = True,
     seed: int = 0,
@@ -97,12 +95,9 @@ def _read(network: Network) -> Features | Matrix:
     return network if isinstance(network, Matrix) else read_features(network)
 
 
-def _scored(judgments: pd.DataFrame | FilePath) -> tuple[Judgments, NDArray[Any]]:
+def _scored(judgments: Source) -> tuple[Judgments, NDArray[Any]]:
     """The judgments that say something about similarity, and the origin of each."""
-    if isinstance(judgments, str | os.PathLike):
-        judgments = read_judgments(judgments)
-    frame = judgments.rename(columns=column_name)
-    arrays = from_frame(frame)
+    frame, arrays = read_both(judgments)
     origin = frame.get("origin", pd.Series("", frame.index)).astype("str").str.casefold()
     if not (kept := arrays.is_usable()).any():
         raise SimilisError(

@@ -1,21 +1,20 @@
 """One table, written a batch at a time as CSV, JSON Lines or Parquet."""
 
+import csv
+import io
 import json
-import pickle
-import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, Literal
 
 import numpy as np
 
-from similis.judgments.cells import escape_cell
-
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+from similis.tables.cells import escape_cell
 
 
 class Name:
@@ -50,10 +49,12 @@ def plain_table(columns: Mapping[str, type], batches: Iterable[Sequence[Iterable
 
 def write_csv(table: Table) -> Iterator[bytes]:
     """Text that a spreadsheet would run gains an apostrophe, which `read_judgments` takes off."""
-    yield ",".join(table.columns).encode() + b"\r\n"
-    before = ["", *[","] * (len(table.columns) - 1)]
-    spellings = {str: _csv_cell, Json: _csv_cell, float: lambda text: text.removesuffix(".0")}
-    yield from _lines(table, spellings, before, "\r\n", missing="")
+    yield _as_csv([list(table.columns)], csv.QUOTE_MINIMAL)
+    spellings = {str: escape_cell, Json: escape_cell, float: _without_point}
+    for rows in _spelt_rows(table, spellings, missing=""):
+        piece = _as_csv(rows, csv.QUOTE_MINIMAL)
+        # A spreadsheet that splits on semicolons or tabs would start a new cell at a bare one.
+        yield _as_csv(rows, csv.QUOTE_ALL) if b";" in piece or b"\t" in piece else piece
 
 
 def write_rows(
@@ -65,40 +66,44 @@ def write_rows(
 
 def write_jsonl(table: Table) -> Iterator[bytes]:
     """An object a line, with text exactly as it is."""
-    before = [f'{"," if place else "{"}"{name}":' for place, name in enumerate(table.columns)]
-    quoted = json.encoder.encode_basestring
-    return _lines(table, {str: quoted, Moment: quoted}, before, "}\n", missing="null")
+    quoted = partial(json.dumps, ensure_ascii=False)
+    line = "{" + ",".join(f'"{name}":%s' for name in table.columns) + "}\n"
+    for rows in _spelt_rows(table, {str: quoted, Moment: quoted}, missing="null"):
+        yield "".join(line % row for row in rows).encode()
 
 
 def write_parquet(table: Table) -> Iterator[bytes]:
-    """A row group a batch, with text exactly as it is.
+    """The rows of `write_jsonl`, but with JSON cells as text.
 
     Arrow runs in a process of its own, since a web process would keep its 80 MB for good. That
-    answers each message with a piece of the file, while the next batch is being read here.
+    writes to a temporary file, which is passed on as it grows.
     """
-    command = [sys.executable, "-P", "-m", "similis.interchange.parquet"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
-        assert writer.stdin and writer.stdout
-        with suppress(BrokenPipeError), writer.stdin:
-            pickle.dump((table.columns, table.names), writer.stdin)
-            for batch in chain(table.batches, [None]):
-                writer.stdin.flush()
-                yield pickle.load(writer.stdout)
-                pickle.dump(batch, writer.stdin)
-        yield pickle.load(writer.stdout)
+    columns = {name: str if kind is Json else kind for name, kind in table.columns.items()}
+    kinds = json.dumps({name: kind.__name__ for name, kind in columns.items()})
+    command = [sys.executable, "-P", "-m", "similis.interchange.parquet", kinds]
+    with (
+        NamedTemporaryFile() as written,
+        Path(written.name).open("rb") as growing,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=written) as writer,
+    ):
+        assert writer.stdin
+        for lines in write_jsonl(replace(table, columns=columns)):
+            writer.stdin.write(lines)
+            if piece := growing.read():
+                yield piece
+        writer.stdin.close()
+        if writer.wait():
+            raise subprocess.CalledProcessError(writer.returncode, command)
+        yield growing.read()
 
 
 WRITERS = {"csv": write_csv, "jsonl": write_jsonl, "parquet": write_parquet}
 
 
-def _lines(
-    table: Table,
-    spellings: Mapping[type, Callable[[str], str]],
-    before: Sequence[str],
-    end: str,
-    missing: str,
-) -> Iterator[bytes]:
-    """Each row as text: what comes `before` each cell, the cell, and at last the `end`."""
+def _spelt_rows(
+    table: Table, spellings: Mapping[type, Callable[[str], str]], missing: str
+) -> Iterator[list[tuple[str, ...]]]:
+    """Each batch as rows of text. A column's few different values are spelt once each."""
     names = np.array([*map(spellings[str], table.names), missing], dtype=object)
 
     def spelt(kind: type, cells: Any) -> Any:
@@ -106,19 +111,18 @@ def _lines(
             return names[cells].tolist()
         spell = spellings.get(kind, str)
         texts = {cell: missing if cell is None else spell(f"{cell}") for cell in set(cells)}
-        return list(map(texts.__getitem__, cells))
+        return map(texts.__getitem__, cells)
 
-    # One list of every piece, filled a column at a time, is several times faster than row by row.
-    row = [*chain.from_iterable((text, "") for text in before), end]
     for batch in table.batches:
-        columns = [spelt(kind, batch[name]) for name, kind in table.columns.items()]
-        pieces = row * len(columns[0])
-        for place, column in enumerate(columns):
-            pieces[2 * place + 1 :: len(row)] = column
-        yield "".join(pieces).encode()
+        columns = (spelt(kind, batch[name]) for name, kind in table.columns.items())
+        yield list(zip(*columns, strict=True))
 
 
-def _csv_cell(text: str) -> str:
-    # Semicolons and tabs are quoted too: a spreadsheet that splits on them would start a new cell.
-    cell = escape_cell(text)
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+def _without_point(number: str) -> str:
+    return number.removesuffix(".0")
+
+
+def _as_csv(rows: Iterable[Sequence[str]], quoting: Literal[0, 1]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting).writerows(rows)
+    return text.getvalue().encode()

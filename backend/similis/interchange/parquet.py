@@ -1,48 +1,33 @@
-"""The process that `formats.write_parquet` starts."""
+"""Turns JSON Lines on standard input into Parquet on standard output, for `write_parquet`."""
 
-import pickle
+import io
+import json
 import signal
 import sys
-from contextlib import suppress
-from typing import Any, BinaryIO
+from collections.abc import Mapping
+from itertools import islice
+from typing import BinaryIO
 
 import pyarrow as pa
+import pyarrow.json
 import pyarrow.parquet as pq
 
-from similis.interchange.formats import Moment, Name
-from similis.interchange.streams import Pieces
-
-_TYPES = {int: pa.int64(), float: pa.float64(), Moment: pa.timestamp("us", "UTC")}
+_ROWS_A_GROUP = 20_000
+_TYPES = {"int": pa.int64(), "float": pa.float64(), "Moment": pa.timestamp("us", "UTC")}
 
 
-def convert(messages: BinaryIO, replies: BinaryIO) -> None:
-    """Take the columns and names, then batches, then None. Answer each with what it added."""
-    columns, listed = pickle.load(messages)
-    schema = pa.schema({name: _TYPES.get(kind, pa.string()) for name, kind in columns.items()})
-    pieces = Pieces()
-
-    def reply() -> None:
-        pickle.dump(pieces.take(), replies)
-        replies.flush()
-
-    def array(kind: type, cells: Any) -> pa.Array:
-        if kind is Name:
-            return names.take(pa.array(cells, mask=cells < 0))
-        return pa.array(cells, _TYPES[kind] if kind in (int, float) else pa.string())
-
-    with pq.ParquetWriter(pieces, schema, compression="zstd") as writer:
-        reply()
-        names = pa.array(listed, pa.string())
-        while batch := pickle.load(messages):
-            arrays = {name: array(kind, batch[name]) for name, kind in columns.items()}
-            writer.write_batch(pa.record_batch(arrays).cast(schema))
-            reply()
-    reply()
+def convert(kinds: Mapping[str, str], lines: BinaryIO, output: BinaryIO) -> None:
+    """`kinds` has the name of each column's kind. Those that Arrow has no type for are text."""
+    schema = pa.schema({name: _TYPES.get(kind, pa.string()) for name, kind in kinds.items()})
+    parsing = pyarrow.json.ParseOptions(explicit_schema=schema)
+    with pq.ParquetWriter(output, schema, compression="zstd") as writer:
+        while group := b"".join(islice(lines, _ROWS_A_GROUP)):
+            reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(group))
+            writer.write_table(pyarrow.json.read_json(io.BytesIO(group), reading, parsing))
+            output.flush()
 
 
 if __name__ == "__main__":
-    # A download that is given up, or Ctrl-C, reaches this process as closed pipes.
+    # Ctrl-C reaches the process that started this one too, and that ends it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    with suppress(EOFError, pickle.UnpicklingError):
-        convert(sys.stdin.buffer, sys.stdout.buffer)
+    convert(json.loads(sys.argv[1]), sys.stdin.buffer, sys.stdout.buffer)

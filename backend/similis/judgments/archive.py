@@ -13,9 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from similis.errors import SimilisError
 from similis.files import whole_file
+from similis.tables.limits import check_archive
 
 File = str | os.PathLike[str] | IO[bytes]
 """A path, or a file opened in binary mode."""
+
+DAMAGE = (ValueError, EOFError, MemoryError, OverflowError, zipfile.BadZipFile, zlib.error)
+"""What NumPy raises for a bad file. A header may claim an array of any size."""
 
 
 def write_arrays(file: File, arrays: Mapping[str, ArrayLike]) -> None:
@@ -26,14 +30,19 @@ def write_arrays(file: File, arrays: Mapping[str, ArrayLike]) -> None:
 
 
 def read_arrays(
-    file: File, kind: str, required: Collection[str], unwanted: Collection[str] = ()
+    file: File,
+    kind: str,
+    required: Collection[str],
+    unwanted: Collection[str] = (),
+    name: str = "This",
 ) -> dict[str, NDArray[Any]]:
     """Read the arrays of a file, which messages call a `kind` file."""
-    name = os.fspath(file) if isinstance(file, str | os.PathLike) else "This"
+    name = os.fspath(file) if isinstance(file, str | os.PathLike) else name
     try:
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
-            arrays = {key: archive[key] for key in archive if key not in unwanted}
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            check_archive(name, archive.zip)  # type: ignore[arg-type]
+            arrays = {key: np.asarray(archive[key]) for key in archive if key not in unwanted}
+    except DAMAGE as error:
         raise SimilisError(
             f"{name} is not a {kind} file: expected an intact .npz of plain arrays ({error})."
         ) from error

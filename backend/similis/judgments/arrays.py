@@ -1,7 +1,7 @@
 """Trials and judgments as arrays of stimulus indexes."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -57,10 +57,10 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
-def index_in(names: Sequence[str], stimuli: Sequence[str]) -> NDArray[np.int32]:
+def index_in(names: Iterable[object], stimuli: Sequence[str]) -> NDArray[np.int32]:
     """The position of each of `names` among `stimuli`, or `PAD` where it is absent."""
     position = {name: index for index, name in enumerate(stimuli)}
-    return np.array([position.get(name, PAD) for name in names], dtype=np.int32)
+    return np.array([position.get(str(name), PAD) for name in names], dtype=np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +167,9 @@ class Judgments:
         """Which judgments say something about similarity: not weight 0, and not catch trials."""
         if not (np.isfinite(self.weight) & (self.weight >= 0)).all():
             raise SimilisError("Weights must be finite and not negative.")
-        return np.asarray((self.weight > 0) & (self.references != self.query[:, None]).all(axis=1))
+        repeats = (self.references == self.query[:, None]).any(axis=1)
+        repeats |= (self.rule == ODD_ONE_OUT) & (self.references[:, 0] == self.references[:, 1])
+        return np.asarray((self.weight > 0) & ~repeats)
 
     def usable(self) -> Self:
         """The judgments that `is_usable` picks."""
@@ -180,6 +182,11 @@ class Judgments:
         shown = np.zeros(len(self.stimuli) + 1, dtype=bool)
         shown[self.query] = shown[self.references] = True
         return shown[:-1]
+
+    def showing_only(self, stimuli: Sequence[str]) -> NDArray[np.bool_]:
+        """Which judgments show nothing but `stimuli`."""
+        known = np.append(index_in(self.stimuli, stimuli) != PAD, True)
+        return np.asarray(known[self.query] & known[self.references].all(axis=1))
 
     def over(self, stimuli: Sequence[str]) -> Self:
         """The same judgments as indexes into `stimuli`, which must name every judged image."""

@@ -1,7 +1,7 @@
 """Converts between the judgments table and arrays, and checks the table on the way."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,23 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments, plain_name
+from similis.judgments.columns import (
+    CHOICES,
+    COLUMNS,
+    ODD_NEEDS,
+    RANKED_NEEDS,
+    REFERENCES,
+    STIMULI,
+    column_name,
+    stimulus_columns,
+)
 
 MAX_WEIGHT = 1e6
 
-_PLAIN_COLUMNS = ("query", "session", "participant", "rt_ms", "weight", "origin", "round", "reason")
-_NUMBERED_COLUMN = re.compile(r"(reference|choice)0*(\d+)")
+Codes = NDArray[np.int32]
+"""(columns, N) indexes of stimuli, with `PAD` for an empty cell."""
 
-
-def column_name(heading: Hashable) -> str:
-    """The layout's name for a heading such as `Reference 1`; other headings stay as they are."""
-    letters = re.sub(r"[\W_]", "", str(heading).casefold())
-    if numbered := _NUMBERED_COLUMN.fullmatch(letters):
-        return f"{numbered[1]}_{numbered[2]}"
-    return next((name for name in _PLAIN_COLUMNS if name.replace("_", "") == letters), str(heading))
+_Refuse = Callable[[NDArray[Any], str | Callable[[int], str]], None]
 
 
 def stimulus_name(value: object) -> str:
@@ -34,26 +38,113 @@ def stimulus_name(value: object) -> str:
 def from_frame(frame: pd.DataFrame, source: str = "The judgments") -> Judgments:
     """Arrays over the stimuli in order of name. A fault is reported with its row's index label."""
     frame = frame.rename(columns=column_name)
-    shown, chosen = _check_columns(list(frame.columns), source)
-    stimuli, codes = _encode([frame[name] for name in ("query", *shown, *chosen)])
+    present = _stimulus_headings(list(frame.columns), source)
+    stimuli, codes = encode([frame[name] for name in present], source)
     _refuse_two_spellings(stimuli, source)
-    query, references, picks = codes[0], codes[1 : 1 + len(shown)], codes[1 + len(shown) :]
 
-    def refuse(faulty: NDArray[np.bool_], describe: Callable[[int], str]) -> None:
+    def refuse(faulty: NDArray[Any], fault: str | Callable[[int], str]) -> None:
         if faulty.any():
             row, others = int(faulty.argmax()), int(faulty.sum()) - 1
             more = f" The same goes for {others:,} more." if others else ""
-            raise SimilisError(f"{source}, row {frame.index[row]}: {describe(row)}.{more}")
+            text = fault if isinstance(fault, str) else fault(row)
+            raise SimilisError(f"{source}, row {frame.index[row]}: {text}.{more}")
 
-    refuse(query == PAD, lambda row: "the query is empty")
-    refuse((references != PAD).sum(axis=0) < 2, lambda row: "it has fewer than two references")
-    refuse(picks[0] == PAD, lambda row: "choice_1 is empty")
-    refuse(_gaps(picks), lambda row: "an empty choice comes before a filled one")
-    refuse(_repeats(references), lambda row: "the same reference appears twice")
-    refuse(_repeats(picks), lambda row: "the same reference is chosen twice")
+    def cells(names: Sequence[str], at_least: int) -> Codes:
+        found = [codes[present.index(name)] for name in names if name in present]
+        return np.array(found or np.full((at_least, len(frame)), PAD), dtype=np.int32)
+
+    shown, picks = np.vstack([cells(["query"], 1), cells(REFERENCES, 2)]), cells(CHOICES, 1)
+    items = cells(ODD_NEEDS, 4)
+    is_odd = (items != PAD).any(axis=0) | ("query" not in present)
+    is_ranked = (shown != PAD).any(axis=0) | (picks != PAD).any(axis=0)
+    refuse(is_odd & is_ranked, "it holds both a ranked trial and an odd-one-out trial")
+    choices = _ranks(shown, picks, ~is_odd, stimuli, refuse)
+    if is_odd.any():
+        shown[:3, is_odd] = items[:3, is_odd]
+        choices[0, is_odd] = _odd_places(items, is_odd, stimuli, refuse)[is_odd]
+    # Labs often number each participant's sessions from 1, so both columns tell sessions apart.
+    session, people = _groups(frame, "participant", "session"), _groups(frame, "participant")
+    columns: list[Any] = [shown[0], shown[1:].T, choices.T, _weights(frame, refuse), session]
+    return Judgments(stimuli, *columns, is_odd.astype(np.int8), people)
+
+
+def to_frame(judgments: Judgments) -> pd.DataFrame:
+    """The judgments table, without the columns that no trial fills."""
+    names = np.array([*judgments.stimuli, None], dtype=object)
+    columns = stimulus_columns(vars(judgments))
+    filled = {name: names[cells] for name, cells in columns.items() if (cells != PAD).any()}
+    frame = pd.DataFrame(filled or dict.fromkeys(RANKED_NEEDS, ()), dtype="str")
+    frame["weight"] = judgments.weight.astype(float)
+    for name, numbers in (("session", judgments.session), ("participant", judgments.participant)):
+        if (numbers != PAD).any():
+            frame[name] = pd.Series(numbers, dtype="str").where(numbers != PAD)
+    return frame
+
+
+def encode(columns: Sequence[pd.Series], source: object = "") -> tuple[tuple[str, ...], Codes]:
+    """The sorted names in the columns, and the cells as indexes into them."""
+    codes = np.empty((len(columns), len(columns[0])), dtype=np.int32)
+    names = []
+    for row, column in zip(codes, columns, strict=True):
+        try:
+            row[:], values = pd.factorize(column)
+        except TypeError as error:
+            raise SimilisError(f"{source}: {column.name} must hold one name a cell.") from error
+        names.append([v if isinstance(v, str) else stimulus_name(v) for v in values.tolist()])
+    stimuli = tuple(sorted(set().union(*names) - {""}))
+    index = {name: position for position, name in enumerate(stimuli)} | {"": PAD}
+    for row, found in zip(codes, names, strict=True):
+        row[:] = np.array([*map(index.__getitem__, found), PAD], dtype=np.int32)[row]
+    return stimuli, codes
+
+
+def decode(names: Sequence[str | None], codes: NDArray[Any]) -> pd.Categorical:
+    """One row of `encode`'s indexes as a column again. The names may repeat, or be None."""
+    merged, categories = pd.factorize(np.array([*names, None], dtype=object))
+    return pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype="str"))
+
+
+def _stimulus_headings(names: list[str], source: str) -> list[str]:
+    """Those of `STIMULI` that the table has, once its header has been checked."""
+    ranked, odd = "query" in names, "odd" in names
+    needed = [*(RANKED_NEEDS if ranked or not odd else ()), *(ODD_NEEDS if odd else ())]
+    if ranked and odd and not set(ODD_NEEDS[:3]) & set(names):
+        needed, odd = list(RANKED_NEEDS), False
+    if missing := [name for name in needed if name not in names]:
+        raise SimilisError(
+            f"{source}: there is no column {', '.join(missing)}. Its columns are "
+            f"{', '.join(names[:30])}. `similis.read_judgments` takes a table in another layout."
+        )
+    for name in names:
+        if name in COLUMNS and names.count(name) > 1:
+            raise SimilisError(f"{source}: there is more than one column {name}.")
+        if name not in COLUMNS and re.fullmatch(r"(reference|choice)_\d+", name):
+            raise SimilisError(
+                f"{source}: there is a column {name}, but references and choices are numbered "
+                f"from 1 to {MAX_REFERENCES}."
+            )
+        if odd and name not in COLUMNS and re.fullmatch(r"item_\d+", name):
+            raise SimilisError(f"{source}: there is a column {name}, but a trial has items 1 to 3.")
+    chosen = tuple(name for name in CHOICES if name in names)
+    if chosen != CHOICES[: len(chosen)]:
+        raise SimilisError(f"{source}: the choice columns skip a number.")
+    return [name for name in STIMULI if name in names and (odd if name in ODD_NEEDS else ranked)]
+
+
+def _ranks(
+    shown: Codes, picks: Codes, rows: NDArray[Any], stimuli: Sequence[str], refuse: _Refuse
+) -> Codes:
+    """The places of the picks among the references, whose gaps are closed in `shown`."""
+    references = shown[1:]
+    refuse(rows & (shown[0] == PAD), "the query is empty")
+    refuse(rows & ((references != PAD).sum(axis=0) < 2), "it has fewer than two references")
+    refuse(rows & (picks[0] == PAD), "choice_1 is empty")
+    refuse(_gaps(picks), "an empty choice comes before a filled one")
+    refuse(_repeats(references), "the same reference appears twice")
+    refuse(_repeats(picks), "the same reference is chosen twice")
     if _gaps(references).any():
         order = np.argsort(references == PAD, axis=0, kind="stable")
-        references = np.take_along_axis(references, order, axis=0)
+        references[:] = np.take_along_axis(references, order, axis=0)
     choices = np.full(picks.shape, PAD, dtype=np.int32)
     for position, reference in enumerate(references):
         choices[(picks == reference) & (picks != PAD)] = position
@@ -65,73 +156,35 @@ def from_frame(frame: pd.DataFrame, source: str = "The judgments") -> Judgments:
             "the references"
         ),
     )
-
-    weight = np.ones(len(frame))
-    if "weight" in frame:
-        given = frame["weight"]
-        weight = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
-        weight[given.isna().to_numpy()] = 1
-        refuse(weight < 0, lambda row: f"the weight {given.iloc[row]} is negative")
-        refuse(
-            ~(weight <= MAX_WEIGHT),
-            lambda row: f"the weight {given.iloc[row]} is not a number from 0 to {MAX_WEIGHT:,.0f}",
-        )
-    # Labs often number each participant's sessions from 1, so both columns tell sessions apart.
-    session, people = _groups(frame, "participant", "session"), _groups(frame, "participant")
-    return Judgments(stimuli, query, references.T, choices.T, weight, session, participant=people)  # type: ignore[arg-type]
+    return choices
 
 
-def to_frame(judgments: Judgments) -> pd.DataFrame:
-    """The judgments table, without the columns that no trial fills."""
-    picks = np.take_along_axis(judgments.references, judgments.choices, axis=1)
-    picks[judgments.choices == PAD] = PAD
-    names = np.array([*judgments.stimuli, None], dtype=object)
-    columns = {"query": judgments.query}
-    for kind, indexes in (("reference", judgments.references), ("choice", picks)):
-        filled = [column for column in indexes.T if (column != PAD).any()]
-        columns |= {f"{kind}_{number}": column for number, column in enumerate(filled, 1)}
-    frame = pd.DataFrame({name: names[column] for name, column in columns.items()}, dtype="str")
-    frame["weight"] = judgments.weight.astype(float)
-    if (judgments.session != PAD).any():
-        frame["session"] = pd.Series(judgments.session, dtype="str").where(judgments.session != PAD)
-    return frame
-
-
-def _check_columns(names: list[str], source: str) -> tuple[list[str], list[str]]:
-    """The reference columns and the choice columns, each in order."""
-    shown, chosen = (
-        [f"{kind}_{number}" for number in range(1, MAX_REFERENCES + 1)]
-        for kind in ("reference", "choice")
+def _odd_places(
+    items: Codes, rows: NDArray[Any], stimuli: Sequence[str], refuse: _Refuse
+) -> NDArray[Any]:
+    """The place of the odd one among the three items. A catch trial shows one item twice."""
+    for name, column in zip(ODD_NEEDS, items, strict=True):
+        refuse(rows & (column == PAD), f"{name} is empty")
+    matches = items[:3] == items[3]
+    refuse(
+        rows & ~matches.any(axis=0),
+        lambda row: f"the odd one, {stimuli[items[3, row]]!r}, is not among the three items",
     )
-    if missing := [name for name in ("query", *shown[:2], chosen[0]) if name not in names]:
-        raise SimilisError(f"{source}: there is no column {', '.join(missing)}.")
-    for name in names:
-        known = name in (*_PLAIN_COLUMNS, *shown, *chosen)
-        if known and names.count(name) > 1:
-            raise SimilisError(f"{source}: there is more than one column {name}.")
-        if not known and _NUMBERED_COLUMN.fullmatch(name.replace("_", "")):
-            raise SimilisError(
-                f"{source}: there is a column {name}, but references and choices are numbered "
-                f"from 1 to {MAX_REFERENCES}."
-            )
-    present = [name for name in chosen if name in names]
-    if present != chosen[: len(present)]:
-        raise SimilisError(f"{source}: the choice columns skip a number.")
-    return [name for name in shown if name in names], present
+    return np.asarray(matches.argmax(axis=0))
 
 
-def _encode(columns: list[pd.Series]) -> tuple[tuple[str, ...], NDArray[np.int32]]:
-    """The sorted names in the columns, and (columns, N) indexes into them."""
-    codes = np.empty((len(columns), len(columns[0])), dtype=np.int32)
-    names = []
-    for row, column in zip(codes, columns, strict=True):
-        row[:], values = pd.factorize(column)
-        names.append([v if isinstance(v, str) else stimulus_name(v) for v in values.tolist()])
-    stimuli = tuple(sorted(set().union(*names) - {""}))
-    index = {name: position for position, name in enumerate(stimuli)} | {"": PAD}
-    for row, found in zip(codes, names, strict=True):
-        row[:] = np.array([*map(index.__getitem__, found), PAD], dtype=np.int32)[row]
-    return stimuli, codes
+def _weights(frame: pd.DataFrame, refuse: _Refuse) -> NDArray[Any]:
+    if "weight" not in frame:
+        return np.ones(len(frame))
+    given = frame["weight"]
+    weight = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
+    weight[given.isna().to_numpy()] = 1
+    refuse(weight < 0, lambda row: f"the weight {given.iloc[row]} is negative")
+    refuse(
+        ~(weight <= MAX_WEIGHT),
+        lambda row: f"the weight {given.iloc[row]} is not a number from 0 to {MAX_WEIGHT:,.0f}",
+    )
+    return weight
 
 
 def _refuse_two_spellings(stimuli: tuple[str, ...], source: str) -> None:
@@ -150,16 +203,16 @@ def _groups(frame: pd.DataFrame, *columns: str) -> NDArray[Any]:
     keys = [frame[name] for name in columns if name in frame]
     if not keys:
         return np.full(len(frame), PAD)
-    codes = np.concatenate([_encode([key])[1] for key in keys]).astype(np.int64) + 1
+    codes = np.concatenate([encode([key])[1] for key in keys]).astype(np.int64) + 1
     combined = np.ravel_multi_index(tuple(codes), tuple(codes.max(axis=1, initial=0) + 1))
     return np.where(combined == 0, PAD, np.unique(combined, return_inverse=True)[1])
 
 
-def _gaps(codes: NDArray[np.int32]) -> NDArray[Any]:
+def _gaps(codes: Codes) -> NDArray[Any]:
     return np.asarray(((codes[:-1] == PAD) & (codes[1:] != PAD)).any(axis=0))
 
 
-def _repeats(codes: NDArray[np.int32]) -> NDArray[np.bool_]:
+def _repeats(codes: Codes) -> NDArray[np.bool_]:
     repeated = np.zeros(codes.shape[1], dtype=bool)
     for position, column in enumerate(codes):
         repeated |= (codes[:position] == column).any(axis=0) & (column != PAD)

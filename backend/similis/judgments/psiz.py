@@ -2,9 +2,7 @@
 
 import csv
 import json
-import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
+from similis.files import Entry
 from similis.judgments.archive import names_from
 from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments
 from similis.judgments.frames import to_frame
+from similis.tables import limits
 
-Entry = Path | zipfile.Path
-
+HDF5 = (".hdf5", ".h5")
+CATALOG = "catalog.hdf5"
 MAX_SESSION_BYTES = 64 << 20
 
 _RANK_CLASSES = ("RankObservations", "Observations")
@@ -36,7 +36,7 @@ _ASSET_PREFIX = 5
 """Characters of domain and subdomain that come before an asset's base-36 local id."""
 
 
-def read_observations(path: Path, catalog: Path | None) -> pd.DataFrame:
+def read_observations(path: Entry, catalog: Entry | None, *, named: bool = True) -> pd.DataFrame:
     """Read `obs.hdf5`. Stimuli take their file paths from the catalog, or else keep their ids."""
     data = _datasets(path)
     kind = names_from(data.get("class_name", data.get("trial_type", np.array(_RANK_CLASSES[0]))))[0]
@@ -61,7 +61,8 @@ def read_observations(path: Path, catalog: Path | None) -> pd.DataFrame:
     choices[np.arange(choices.shape[1]) >= selected[:, None]] = PAD
     references = np.take_along_axis(indexes[:, 1:], order, axis=1)
     weight, unknown = data.get("weight", np.ones(len(ids))), np.full(len(ids), PAD)
-    stimuli = _catalog_names(used, catalog or path.with_name("catalog.hdf5"), bool(catalog))
+    listing = catalog or path.parent / CATALOG
+    stimuli = _catalog_names(used, listing, bool(catalog)) if named else names_from(used)
     columns: list[Any] = [indexes[:, 0], references, choices, weight, unknown]
     table = to_frame(Judgments(stimuli, *columns))
 
@@ -77,12 +78,14 @@ def read_observations(path: Path, catalog: Path | None) -> pd.DataFrame:
     return table.set_axis(table.index + 1)
 
 
-def _datasets(path: Path) -> dict[str, NDArray[Any]]:
+def _datasets(path: Entry) -> dict[str, NDArray[Any]]:
     import h5py  # Deferred: only this format needs it.
 
     try:
-        with h5py.File(path) as file:
+        with path.open("rb") as stream, h5py.File(stream) as file:
             items = [(name, item) for name, item in file.items() if isinstance(item, h5py.Dataset)]
+            limits.check_shape(path, max((len(item) for _, item in items if item.shape), default=0))
+            limits.check_bytes(path, sum(item.nbytes for _, item in items if item.shape))
             return {
                 name: np.array(item.asstr("utf-8")[()], dtype=str)
                 if h5py.check_string_dtype(item.dtype)
@@ -93,7 +96,7 @@ def _datasets(path: Path) -> dict[str, NDArray[Any]]:
         raise SimilisError(f"Cannot read {path} as HDF5: {error}") from error
 
 
-def _catalog_names(ids: NDArray[Any], catalog: Path, required: bool) -> tuple[str, ...]:
+def _catalog_names(ids: NDArray[Any], catalog: Entry, required: bool) -> tuple[str, ...]:
     if not required and not catalog.exists():
         return names_from(ids)
     data = _datasets(catalog)
@@ -107,29 +110,25 @@ def _catalog_names(ids: NDArray[Any], catalog: Path, required: bool) -> tuple[st
     return tuple(paths[number] for number in ids.tolist())
 
 
-def read_sequences(path: Path, catalog: Path | None) -> pd.DataFrame:
+def read_sequences(root: Entry, catalog: Entry | None) -> pd.DataFrame:
     """Read one session's file, a folder of them, or the `train_seqs` of a data set's folder or ZIP.
 
     Stimuli take their file paths from `stimuli.txt`; those that it lacks keep their local ids.
     """
-    with ExitStack() as stack:
-        try:
-            root: Entry = path.resolve()
-            if path.suffix.lower() == ".zip":
-                root = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)))
-            folder, files = _session_files(root)
-            names = _stimulus_paths(catalog or _find_stimuli(folder))
-            rows = {label: row for file in files for label, row in _trials(file, names)}
-        except zipfile.BadZipFile as error:
-            raise SimilisError(f"{path} is not an intact ZIP file: {error}.") from error
+    folder, files = _session_files(root.resolve() if isinstance(root, Path) else root)
+    names = _stimulus_paths(catalog or _find_stimuli(folder))
+    rows: dict[str, dict[str, Any]] = {}
+    for file in files:
+        rows.update(_trials(file, names))
+        limits.check_shape(root, len(rows))
     if not rows:
-        raise SimilisError(f"{path} holds no psiz-datasets sessions with rank trials.")
+        raise SimilisError(f"{root} holds no psiz-datasets sessions with rank trials.")
     return pd.DataFrame(list(rows.values()), index=list(rows))
 
 
 def _session_files(root: Entry) -> tuple[Entry, list[Entry]]:
     """The folder that holds the sessions, and their files."""
-    if isinstance(root, Path) and root.is_file():
+    if root.is_file():
         return root.parent, [root]
     found = [at / "train_seqs" for at in (root, *root.iterdir()) if at.name != "__MACOSX"]
     found = [folder for folder in found if folder.exists()] or [root]

@@ -1,5 +1,6 @@
 """Read plates and readings from files: a folder's metadata, a study's export, a model's log."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from similis.errors import SimilisError
-from similis.judgments.delimited import read_table
+from similis.files import ending, open_text
 from similis.plates.folder import METADATA
 from similis.plates.readers.log import read_log
 from similis.plates.readers.running import Question
@@ -15,13 +16,17 @@ from similis.plates.readings import CHOICES, COLUMNS, RECIPE, Answer, answer_fro
 from similis.plates.records import plate_from
 from similis.plates.scoring import PEOPLE
 from similis.plates.strings import STRINGS
+from similis.tables.numbers import as_numbers, decimal_mark
+from similis.tables.records import read_records
+
+_SESSION = re.compile(r'(?<!\\)"session"\s*:')
 
 
 def read_questions(source: Path, count: int | None = None) -> list[Question]:
     """The first `count` images that a folder holds, or that a study's export says people saw."""
     path = source / METADATA if source.is_dir() else source
     questions = []
-    for row in _read_csv(path, RECIPE)[:count].to_dict("records"):
+    for row in _read_table(path, RECIPE)[:count].to_dict("records"):
         file = path.parent / row["file_name"] if "file_name" in row else None
         if file and not (file.resolve().is_relative_to(path.parent.resolve()) and file.is_file()):
             raise SimilisError(
@@ -34,19 +39,27 @@ def read_questions(source: Path, count: int | None = None) -> list[Question]:
 
 
 def read_readings(paths: Iterable[Path]) -> list[Answer]:
-    """The answers in models' `.jsonl` readings and studies' CSV exports."""
+    """The answers in models' `.jsonl` readings and studies' exports of any format."""
     answers: list[Answer] = []
     for path in {path.resolve(): path for path in paths}.values():
-        is_log = path.suffix.lower() == ".jsonl"
-        rows = read_log(path) if is_log else _read_csv(path, COLUMNS).to_dict("records")
+        rows = read_log(path) if _is_log(path) else _read_table(path, COLUMNS).to_dict("records")
         if not rows:
             raise SimilisError(f"{path} holds no readings.")
         answers += map(answer_from, rows)
     return answers
 
 
-def _read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    cells, separator = read_table(path, required)
+def _is_log(path: Path) -> bool:
+    """Whether it is a model's JSON Lines. A study's export has a session in every line."""
+    if ending(path) != ".jsonl":
+        return False
+    with open_text(path) as stream:
+        return not _SESSION.search(stream.readline())
+
+
+def _read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
+    records = read_records(path, required)
+    cells = records.frame
     if cells.empty or cells.columns.has_duplicates:
         raise SimilisError(f"{path} needs rows, and no two columns of one name.")
     table = cells.astype("str").fillna("")
@@ -56,8 +69,7 @@ def _read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
             table[column] = text.str.lower()
             _check(path, text, table[column].isin(CHOICES[column]), " or ".join(CHOICES[column]))
         elif column in ("contrast", "weight"):
-            pointed = text if separator == "," else text.str.replace(",", ".")
-            table[column] = pd.to_numeric(pointed, errors="coerce").astype(float)
+            table[column] = as_numbers(text, decimal_mark(text.unique(), records.separator, path))
             _check(path, text, table[column].between(0, np.inf, "left"), "a number, 0 or more")
         elif column == "text":
             _check(path, text, text.isin(STRINGS), "one that plates show")

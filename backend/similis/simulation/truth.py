@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from similis.embedding.model import Model
 from similis.errors import SimilisError
-from similis.features.reading import read_features
+from similis.features.sources import read_features
 
 MAX_STIMULI = 500_000
 MAX_DIMENSIONS = 64

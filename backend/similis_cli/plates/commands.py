@@ -10,6 +10,7 @@ import typer
 from similis.errors import SimilisError
 from similis.files import whole_file
 from similis.plates.strings import Task
+from similis_cli.files import check_output
 from similis_cli.plates.options import GeometryOption, PairsOption, SeedOption
 from similis_cli.terminal import console, print_columns, progress_bar
 
@@ -98,6 +99,8 @@ def report(
         from similis.plates import results
         from similis.plates.sources import read_readings
 
+        for table in results.HEADINGS if output else ():
+            check_output(Path(output or "", f"{table}.csv"), *files)
         readings = read_readings(files)
         tables = results.all_tables(readings)
     _print_table("Measured", results.by_task(readings))

@@ -8,7 +8,7 @@ from pathlib import Path
 from similis.errors import SimilisError
 from similis.evaluation.tallies import judged_only
 from similis.features.extraction import extract_features
-from similis.features.reading import read_features
+from similis.features.sources import read_features
 from similis.features.table import Features, Recipe
 from similis_server.core.jobs.leases import Commit, enqueue
 from similis_server.networks.leaderboard import request_scores

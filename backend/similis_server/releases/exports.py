@@ -6,7 +6,7 @@ from functools import partial
 from similis.embedding.model import Model
 from similis.interchange.coordinates import coordinates_csv
 from similis.interchange.formats import WRITERS, write_csv
-from similis.interchange.layouts import stream_layout
+from similis.judgments.exports import stream_layout
 from similis_server.core.refusals import NotFound, Refusal
 from similis_server.releases.tables import judgment_table, stimulus_table
 from similis_server.rounds.inputs import judgment_batches

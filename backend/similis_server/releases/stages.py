@@ -16,7 +16,7 @@ from similis.errors import SimilisError
 from similis.interchange.coordinates import coordinates_csv
 from similis.interchange.formats import write_csv
 from similis.judgments.arrays import PAD
-from similis.judgments.reading import read_judgment_arrays
+from similis.judgments.sources import read_judgment_arrays
 from similis_server.core.jobs.leases import Commit, enqueue
 from similis_server.kinds import task_of
 from similis_server.participation.models import Origin

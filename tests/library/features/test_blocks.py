@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from similis.errors import SimilisError
-from similis.features.reading import read_features, write_features_csv
+from similis.features.sources import read_features, write_features_csv
 from similis.features.table import Features, join_features, stack_features
 
 BLOCKED = Features("abc", np.arange(9).reshape(3, 3), "network", (("output", 2), ("colour", 1)))

@@ -7,7 +7,7 @@ from hypothesis import given
 from typer.testing import CliRunner
 
 from similis.embedding.model import Model
-from similis.interchange.layouts import stream_layout
+from similis.judgments.exports import stream_layout
 from similis.judgments.frames import to_frame
 from similis_cli.main import app
 from tests.library.evaluation.samples import any_judgments, simulated, triplets_of

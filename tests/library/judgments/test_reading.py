@@ -8,26 +8,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import similis
 from similis.errors import SimilisError
-from similis.judgments import delimited
 from similis.judgments.arrays import Judgments, Trials
-from similis.judgments.cells import escape_cell, unescape_cell
 from similis.judgments.frames import from_frame, to_frame
+from similis.tables import limits
+from similis.tables.cells import escape_cell, unescape_cell
 from tests.library.embedding.simulated import any_judgments
 
 HEADER = "query,reference_1,reference_2,reference_3,choice_1,choice_2,weight\n"
 ROWS = "007,NA,é.jpg,1.0,1.0,NA,0.875\n7,007,NA,,NA,,1\n"
 CLEAN = HEADER + ROWS
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="judgments.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return similis.read_judgments(tmp_path / name)
-
-    return read
 
 
 def test_names_stay_text(read):
@@ -103,7 +93,8 @@ def test_a_faulty_row_is_named_as_a_spreadsheet_numbers_it(read, row, message):
         (CLEAN.replace("reference_3", "Query"), "a.csv", "more than one column query"),
         (CLEAN.replace(",", "\t").replace("0.875", "1,250"), "a.csv", "decimals or thousands"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "a.csv.gz", "not a complete gzip file"),
-        ("PK", "a.xlsx", "is a spreadsheet"),
+        ("PK", "a.xlsx", "not an intact .xlsx"),
+        ("PK", "a.ods", "Save it as .xlsx"),
         ("text", "a.parquet", "Cannot read"),
     ],
 )
@@ -113,7 +104,7 @@ def test_an_unusable_file_gets_a_message_with_the_cause(read, content, name, mes
 
 
 def test_a_file_over_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_ROWS", 1)
+    monkeypatch.setattr(limits, "MAX_ROWS", 1)
 
     with pytest.raises(SimilisError, match="more than 1 rows"):
         read(CLEAN)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from similis.errors import SimilisError
 from similis.judgments.arrays import MAX_REFERENCES, PAD, index_in, pad_columns, plain_name
 from similis.judgments.frames import from_frame
-from similis.judgments.reading import read_judgments
+from similis.judgments.sources import read_judgments
 from similis_server.core.jobs.leases import Commit
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.rounds.schedule import request_round

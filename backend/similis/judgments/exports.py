@@ -1,4 +1,4 @@
-"""Judgments as the arrays that cblearn and PsiZ take."""
+"""Judgments as the arrays that cblearn, PsiZ and VICE take."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,12 +9,19 @@ from numpy.typing import NDArray
 
 from similis.evaluation.triplets import implied_triplets
 from similis.interchange.streams import Arrays, stream_npz
-from similis.judgments.arrays import PAD, Judgments
+from similis.judgments.arrays import ODD_ONE_OUT, PAD, RANK, Judgments
+
+_ODD_LAST = np.array([[1, 2, 0], [0, 2, 1], [0, 1, 2]])
 
 
 def cblearn_arrays(judgments: Judgments) -> Arrays:
     """cblearn's "list-order" triplets: in (i, j, k), i is closer to j than to k."""
-    triplets, rows = implied_triplets(judgments)
+    ranked, odd = (np.flatnonzero(judgments.rule == rule) for rule in (RANK, ODD_ONE_OUT))
+    triplets, rows = implied_triplets(judgments.subset(ranked))
+    # Each of a pair is closer to the other than to the odd one.
+    pairs = pairs_and_odd_ones(judgments)
+    triplets = np.vstack([triplets, pairs, pairs[:, [1, 0, 2]]])
+    rows = np.concatenate([ranked[rows], odd, odd])
     return {
         "triplets": triplets.astype(np.uint32),
         "weight": judgments.weight[rows],
@@ -22,8 +29,23 @@ def cblearn_arrays(judgments: Judgments) -> Arrays:
     }
 
 
+def pairs_and_odd_ones(judgments: Judgments) -> NDArray[np.int32]:
+    """(T, 3) stimuli of the odd-one-out judgments, with the odd one last."""
+    odd = judgments.subset(judgments.rule == ODD_ONE_OUT)
+    items = np.column_stack([odd.query, odd.references[:, :2]])
+    return np.take_along_axis(items, _ODD_LAST[odd.choices[:, 0]], axis=1)
+
+
+def vice_arrays(judgments: Judgments) -> Arrays:
+    """The odd-one-out judgments under the names of VICE's two files. Every tenth is for testing."""
+    triplets = pairs_and_odd_ones(judgments).astype(np.int64)
+    held_out = np.arange(len(triplets)) % 10 == 9
+    return {"train_90": triplets[~held_out], "test_10": triplets[held_out]}
+
+
 def psiz_arrays(judgments: Judgments) -> Arrays:
     """Arrays under psiz-datasets' names, apart for each shape of trial. Stimuli count from 1."""
+    judgments = judgments.subset(judgments.rule == RANK)
     shown = (judgments.references != PAD).sum(axis=1)
     chosen = (judgments.choices != PAD).sum(axis=1)
     arrays: dict[str, NDArray[Any]] = {}
@@ -48,7 +70,10 @@ def outcome_index(choices: NDArray[np.int32], references: int) -> NDArray[np.int
     return index
 
 
-LAYOUTS = {"cblearn": cblearn_arrays, "psiz": psiz_arrays}
+LAYOUTS = {"cblearn": cblearn_arrays, "psiz": psiz_arrays, "vice": vice_arrays}
+
+RULES = {"cblearn": (RANK, ODD_ONE_OUT), "psiz": (RANK,), "vice": (ODD_ONE_OUT,)}
+"""The kinds of judgment that each tool knows. Its file leaves out the others."""
 
 
 def stream_layout(
@@ -56,7 +81,7 @@ def stream_layout(
 ) -> Iterator[bytes]:
     """Pieces of an `.npz` file for one of `LAYOUTS`, from batches that are all over `stimuli`.
 
-    Catch trials and judgments of weight 0 are left out, since neither tool would know them.
+    Catch trials and judgments of weight 0 are left out, since none of the tools would know them.
     """
     arrays = (LAYOUTS[layout](batch.usable()) for batch in batches)
     return stream_npz({"stimulus": np.array(stimuli, dtype=str)}, arrays)

@@ -1,0 +1,119 @@
+"""Commands that hand data to other tools."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similis.errors import SimilisError
+from similis.files import whole_file
+from similis_cli.embedding import ModelFile
+from similis_cli.files import (
+    Columns,
+    JudgmentsFile,
+    Layout,
+    Names,
+    check_output,
+    read_arrays,
+    write_pieces,
+)
+from similis_cli.terminal import console, progress_bar
+
+if TYPE_CHECKING:
+    from similis.judgments.arrays import Judgments
+
+app = typer.Typer()
+
+_BATCH = 20_000
+_BARE = (".txt", ".csv", ".npy")
+
+
+class Tool(StrEnum):
+    CBLEARN = "cblearn"
+    PSIZ = "psiz"
+    VICE = "vice"
+
+
+@app.command()
+def convert(
+    judgments: JudgmentsFile,
+    to: Annotated[Tool, typer.Option(case_sensitive=False, help="The tool that will load it.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help="An .npz file; a .txt, .csv or .npy file of three columns; or VICE's folder.",
+        ),
+    ],
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
+) -> None:
+    """Write judgments as cblearn, PsiZ or VICE takes them."""
+    if to == Tool.VICE and (output.is_dir() or not output.suffix):
+        files = [output / name for name in ("train_90.npy", "test_10.npy", "stimuli.txt")]
+    elif to != Tool.PSIZ and output.suffix.lower() in _BARE:
+        files = [output, output.with_suffix(".names.txt")]
+    else:
+        files = [output]
+    for file in files:
+        check_output(file, judgments, names)
+    with progress_bar("Reading"):
+        from similis.judgments.exports import stream_layout
+
+        arrays = _known_to(to, read_arrays(judgments, columns, layout, names))
+    if len(files) > 1:
+        _write_bare(to, arrays, files)
+        return
+    batches = (arrays.subset(slice(at, at + _BATCH)) for at in range(0, len(arrays), _BATCH))
+    write_pieces(output, stream_layout(to, arrays.stimuli, batches))
+
+
+@app.command()
+def coordinates(model: ModelFile) -> None:
+    """Print each member's position of each stimulus as CSV."""
+    from similis.embedding.model import load
+    from similis.interchange.coordinates import coordinates_csv
+
+    sys.stdout.buffer.writelines(coordinates_csv(load(model)))
+
+
+def _known_to(tool: Tool, judgments: "Judgments") -> "Judgments":
+    import numpy as np
+
+    from similis.judgments.exports import RULES
+
+    usable = judgments.usable()
+    known = usable.subset(np.isin(usable.rule, RULES[tool]))
+    kind = {Tool.PSIZ: "ranked ", Tool.VICE: "odd-one-out "}.get(tool, "")
+    if not len(known):
+        raise SimilisError(f"A file for {tool} holds usable {kind}judgments, and there are none.")
+    if others := len(usable) - len(known):
+        console.print(f"Leaving out {others:,} judgments: a file for {tool} holds {kind}ones.")
+    return known
+
+
+def _write_bare(tool: Tool, judgments: "Judgments", files: list[Path]) -> None:
+    """Three columns of indexes in each file but the last, which gives their names."""
+    import numpy as np
+
+    from similis.judgments import exports
+
+    *tables, listing = files
+    if len(tables) > 1:
+        arrays = list(exports.vice_arrays(judgments).values())
+    elif tool == Tool.VICE:
+        arrays = [exports.pairs_and_odd_ones(judgments)]
+    else:
+        arrays = [exports.cblearn_arrays(judgments)["triplets"]]
+    for path, array in zip(tables, arrays, strict=True):
+        with whole_file(path) as file:
+            if path.suffix.lower() == ".npy":
+                np.save(file, array.astype(np.int64))
+            else:
+                np.savetxt(file, array, "%d", "," if path.suffix.lower() == ".csv" else " ")
+        console.print(f"Wrote {len(array):,} triplets to {path}.")
+    write_pieces(listing, (f"{name}\n".encode() for name in judgments.stimuli))
