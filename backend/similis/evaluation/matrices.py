@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from similis.errors import SimilisError
-from similis.features.reading import FeatureTable, read_features
+from similis.features.sources import FeatureTable, read_features
 from similis.features.table import Features
 
 

@@ -19,8 +19,9 @@ from similis.features.colour import centre_weights, colour_histogram
 from similis.features.network import VisionNetwork, has_bfloat16, load_network
 from similis.features.table import DEFAULT_MODEL, OUTPUT, Features, Recipe
 from similis.progress import Progress, silent
-from similis.stimuli.decoding import decode_image
-from similis.stimuli.sources import ImageFile, Skipped, UnreadableImage, open_images
+from similis.stimuli.medium import Treatment
+from similis.stimuli.pixels import choose_treatment, decode_image
+from similis.stimuli.sources import Skipped, StimulusFile, Unreadable, open_images
 from similis.threads import CORES, in_threads
 
 PRIOR_SIDE = 112
@@ -49,7 +50,9 @@ def extract_features(
         raise SimilisError(f"Cannot read the image {file.name}: {file.reason}")
 
     files = (
-        ImageFile(name, "", Path(at).read_bytes if isinstance(at, str | os.PathLike) else at.read)
+        StimulusFile(
+            name, "", Path(at).read_bytes if isinstance(at, str | os.PathLike) else at.read
+        )
         for name, at in zip(stimuli, images, strict=True)
     )
     return _extract(files, len(stimuli), model, recipe, progress, refuse)
@@ -66,7 +69,9 @@ def folder_features(
         if not listing.images:
             raise SimilisError(f"{path} holds no images.")
         files, skipped = listing.images, list(listing.skipped)
-        return _extract(files, len(files), model, recipe, progress, skipped.append), skipped
+        treatment = choose_treatment(files, {})
+        table = _extract(files, len(files), model, recipe, progress, skipped.append, treatment)
+        return table, skipped
 
 
 def features_like(
@@ -86,12 +91,13 @@ def features_like(
 
 
 def _extract(
-    files: Iterable[ImageFile],
+    files: Iterable[StimulusFile],
     count: int,
     model: str,
     recipe: Recipe,
     progress: Progress,
     skip: Callable[[Skipped], None],
+    treatment: Treatment | None = None,
 ) -> Features:
     network = load_network(model)
     # Other architectures are tied to one size, or lose much away from it.
@@ -100,7 +106,7 @@ def _extract(
         network.model.to(torch.bfloat16)
     names: list[str] = []
     values, widths = np.empty((0, 0), np.float32), dict[str, int]()
-    with closing(_squares(files, PRIOR_SIDE if quick else None, skip)) as squares:
+    with closing(_squares(files, PRIOR_SIDE if quick else None, skip, treatment)) as squares:
         while batch := dict(itertools.islice(squares, _BATCH)):
             blocks = _blocks(network, list(batch.values()), recipe, quick)
             if not names:
@@ -115,15 +121,18 @@ def _extract(
 
 
 def _squares(
-    files: Iterable[ImageFile], side: int | None, skip: Callable[[Skipped], None]
+    files: Iterable[StimulusFile],
+    side: int | None,
+    skip: Callable[[Skipped], None],
+    treatment: Treatment | None,
 ) -> Generator[tuple[str, Image.Image]]:
     """Each image's largest centred square, so that no model's own resizing stretches it. Threads
     decode the next batch while the network works on this one."""
 
-    def square(file: ImageFile) -> tuple[str, Image.Image] | Skipped:
+    def square(file: StimulusFile) -> tuple[str, Image.Image] | Skipped:
         try:
-            image = decode_image(file.read(), at_least=side or _FULL_SIDE).image
-        except UnreadableImage as error:
+            image = decode_image(file.read(), side or _FULL_SIDE, treatment).image
+        except Unreadable as error:
             return Skipped(file.name, "unreadable", str(error))
         return file.name, ImageOps.fit(image, (side or min(*image.size, _FULL_SIDE),) * 2)
 

@@ -1,1 +1,1 @@
-"""The images of a study: finding them, decoding them and making what participants see."""
+"""The stimuli of a study: finding them, and making what participants get, in each medium."""

@@ -4,24 +4,23 @@ import hashlib
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from io import BytesIO
 from pathlib import Path
-
-from PIL import Image, ImageOps
 
 from similis.errors import SimilisError
 from similis.progress import Progress, silent
-from similis.stimuli.decoding import PixelBomb, decode_image
-from similis.stimuli.sources import ImageFile, Skipped, UnreadableImage, open_images
+from similis.stimuli.medium import Rendered, Treatment, medium_named
+from similis.stimuli.sources import Skipped, StimulusFile, Unreadable
 from similis.threads import in_threads
 
-RENDITION_SIDE = 512
-"""A rendition's longer side at most: a cell of a laptop's grid at two device pixels a point."""
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A stimulus: its file as given, its upright size, and the two JPEGs that participants see."""
+    """A stimulus: its file as given, its upright size, and the two files that participants get.
+
+    `mirrored` is the one for catch trials, which for an image is its mirror image.
+    """
 
     name: str
     label: str
@@ -33,69 +32,85 @@ class Prepared:
     mirrored: bytes = field(repr=False)
 
 
-_Outcome = tuple[Prepared, bytes] | Skipped
-"""A stimulus with a digest of the pixels that it shows, or the reason that there is none."""
-
-
-def prepare_stimuli(path: Path, progress: Progress = silent) -> Iterator[Prepared | Skipped]:
-    """Account for every file of a folder or ZIP, in name order, holding only a few at a time.
+class Preparation(Iterator[Prepared | Skipped]):
+    """Accounts for every file of a folder or ZIP, in name order, holding only a few at a time.
 
     A `SimilisError` can come after some stimuli have been yielded, so callers must be able to undo.
+
+    Attributes
+    ----------
+    treatment
+        From the first item on, what is done to all the stimuli. Give it to later imports.
+    notes
+        After the last item, what the researcher should know of the stimuli that were kept.
     """
-    with open_images(path) as listing:
-        outcomes = _without_duplicates(_prepare_all(listing.images, progress))
-        yield from heapq.merge(outcomes, listing.skipped, key=lambda item: item.name)
 
+    def __init__(
+        self, path: Path, progress: Progress, medium: str, treatment: Treatment, encoding: str
+    ) -> None:
+        self.treatment, self.notes = treatment, list[str]()
+        self._medium, self._progress = medium_named(medium), progress
+        self._items = self._account_for(path, encoding)
 
-def _without_duplicates(outcomes: Iterator[_Outcome]) -> Iterator[Prepared | Skipped]:
-    first_names: dict[bytes, str] = {}
-    for outcome in outcomes:
-        if isinstance(outcome, Skipped):
-            yield outcome
-            continue
-        stimulus, digest = outcome
-        twin = first_names.setdefault(digest, stimulus.name)
-        if twin == stimulus.name:
+    def __next__(self) -> Prepared | Skipped:
+        return next(self._items)
+
+    def _account_for(self, path: Path, encoding: str) -> Iterator[Prepared | Skipped]:
+        with self._medium.listing(path, encoding) as listing:
+            self.notes += listing.notes
+            self._progress(0, len(listing.images))
+            self.treatment = self._medium.survey(listing.images, self.treatment)
+            outcomes = self._prepare_all(listing.images)
+            yield from heapq.merge(outcomes, listing.skipped, key=lambda item: item.name)
+
+    def _prepare_all(self, files: list[StimulusFile]) -> Iterator[Prepared | Skipped]:
+        first_names: dict[bytes, str] = {}
+        named, sizes = dict[str, list[str]](), set[tuple[int, int]]()
+        # Threads, since decoders release the GIL and Celery's workers may not start processes.
+        for done, outcome in enumerate(in_threads(self._prepare, files), 1):
+            self._progress(done, len(files))
+            if isinstance(outcome, Skipped):
+                yield outcome
+                continue
+            stimulus, rendered = outcome
+            if (twin := first_names.setdefault(rendered.digest, stimulus.name)) != stimulus.name:
+                yield Skipped(stimulus.name, "duplicate", f"the same picture as {twin}")
+                continue
+            sizes.add((stimulus.width, stimulus.height))
+            for remark in rendered.remarks:
+                named.setdefault(remark, []).append(stimulus.name)
             yield stimulus
-        else:
-            yield Skipped(stimulus.name, "duplicate", f"the same picture as {twin}")
+        self.notes += self._medium.notes(self.treatment, sizes)
+        for remark, names in named.items():
+            more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+            self.notes.append(f"These {remark}: {', '.join(names[:_MOST_NAMED])}{more}.")
+
+    def _prepare(self, file: StimulusFile) -> tuple[Prepared, Rendered] | Skipped:
+        try:
+            original = file.read()
+        except Unreadable as error:
+            return Skipped(file.name, "unreadable", str(error))
+        try:
+            made = self._medium.render(original, self.treatment)
+        except Unreadable as error:
+            return Skipped(file.name, "unreadable", str(error))
+        except SimilisError as error:
+            raise SimilisError(f"Remove or shrink {file.name}: {error}.") from error
+        about = file.name, file.label, hashlib.sha256(original).hexdigest(), made.width, made.height
+        return Prepared(*about, original, made.rendition, made.catch), made
 
 
-def _prepare_all(files: list[ImageFile], progress: Progress) -> Iterator[_Outcome]:
-    # Threads, since Pillow releases the GIL and Celery's workers may not start processes.
-    progress(0, len(files))
-    for done, outcome in enumerate(in_threads(_prepare, files), 1):
-        progress(done, len(files))
-        yield outcome
+def prepare_stimuli(
+    path: Path,
+    progress: Progress = silent,
+    *,
+    medium: str = "image",
+    treatment: Treatment | None = None,
+    encoding: str = "",
+) -> Preparation:
+    """The stimuli of a folder or ZIP, and the files that are left out.
 
-
-def _prepare(file: ImageFile) -> _Outcome:
-    try:
-        original = file.read()
-        decoded = decode_image(original, at_least=RENDITION_SIDE)
-    except UnreadableImage as error:
-        return Skipped(file.name, "unreadable", str(error))
-    except PixelBomb as error:
-        raise SimilisError(f"Remove or shrink {file.name}: {error}.") from error
-    image = decoded.image
-    image.thumbnail((RENDITION_SIDE, RENDITION_SIDE), Image.Resampling.BICUBIC)
-    stimulus = Prepared(
-        name=file.name,
-        label=file.label,
-        sha256=hashlib.sha256(original).hexdigest(),
-        width=decoded.width,
-        height=decoded.height,
-        original=original,
-        rendition=_jpeg(image),
-        mirrored=_jpeg(ImageOps.mirror(image)),
-    )
-    return stimulus, hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    # The page enlarges small images, and their artefacts with them. Colour keeps its full
-    # resolution because it is among the things being judged.
-    quality = 85 if max(image.size) > RENDITION_SIDE // 4 else 95
-    buffer = BytesIO()
-    image.save(buffer, "JPEG", quality=quality, subsampling="4:4:4")
-    return buffer.getvalue()
+    `treatment` is an earlier import's, or `{"relative_size": True}`. `encoding` is that of a ZIP's
+    names, if the ZIP does not say.
+    """
+    return Preparation(path, progress, medium, treatment or {}, encoding)

@@ -5,8 +5,8 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -37,17 +37,21 @@ IMAGE_SUFFIXES = {
 
 _SUFFIXES = tuple(suffix for suffixes in IMAGE_SUFFIXES.values() for suffix in suffixes)
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "icon\r"}
+_ENCODINGS = (
+    "Windows writes cp932 in Japan, gbk in China, cp949 in Korea, cp866 in Russia and cp850 in "
+    "western Europe."
+)
 _ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
 
-class UnreadableImage(SimilisError):
+class Unreadable(SimilisError):
     """One file is bad, and the others can still be used. The message gives the reason."""
 
 
 @dataclass(frozen=True, slots=True)
-class ImageFile:
-    """An image that is yet to be read. `read` may be called from any thread."""
+class StimulusFile:
+    """A file that is yet to be read. `read` may be called from any thread."""
 
     name: str
     label: str
@@ -65,15 +69,24 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Listing:
-    """Everything in a folder or ZIP, each list in name order."""
+    """Everything in a folder or ZIP, each list in name order.
 
-    images: list[ImageFile]
+    `folder` is the one that held all of a ZIP's files, and was left out of their names.
+    """
+
+    images: list[StimulusFile]
     skipped: list[Skipped]
+    folder: str = ""
+    notes: tuple[str, ...] = ()
 
 
 @contextmanager
-def open_images(path: Path) -> Iterator[Listing]:
-    """List a folder or ZIP. Its images can be read until the block ends; none is unpacked."""
+def open_images(path: Path, encoding: str = "") -> Iterator[Listing]:
+    """List a folder or ZIP. Its images can be read until the block ends; none is unpacked.
+
+    `encoding` is that of a ZIP's names where they are not Unicode, such as `cp932`.
+    """
+    check_encoding(encoding)
     if path.is_dir():
         yield _collect(_folder_entries(path), path)
     elif path.is_file():
@@ -84,13 +97,21 @@ def open_images(path: Path) -> Iterator[Listing]:
                 f"{path.name} is neither a folder nor a readable ZIP ({error})."
             ) from error
         with archive:
-            yield _collect(_zip_entries(archive, path), path)
+            yield _list_zip(archive, path, encoding)
     else:
         raise SimilisError(f"There is no folder or ZIP at {path}.")
 
 
-def _collect(entries: Iterable[ImageFile | Skipped], path: Path) -> Listing:
-    images: dict[str, ImageFile] = {}
+def check_encoding(encoding: str) -> None:
+    """Refuse the name of a text encoding that Python does not know."""
+    try:
+        "".encode(encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise SimilisError(f"There is no encoding {encoding!r}. {_ENCODINGS}") from error
+
+
+def _collect(entries: Iterable[StimulusFile | Skipped], path: Path) -> Listing:
+    images: dict[str, StimulusFile] = {}
     skipped = []
     for count, entry in enumerate(entries, 1):
         if count > MAX_FILES:
@@ -106,7 +127,7 @@ def _collect(entries: Iterable[ImageFile | Skipped], path: Path) -> Listing:
     )
 
 
-def _entry(raw_name: str, size: int, read: Callable[[], bytes]) -> ImageFile | Skipped:
+def _entry(raw_name: str, size: int, read: Callable[[], bytes]) -> StimulusFile | Skipped:
     name = _name(raw_name)
     if _is_litter(raw_name):
         return Skipped(name, "ignored", "a hidden or system file")
@@ -118,7 +139,7 @@ def _entry(raw_name: str, size: int, read: Callable[[], bytes]) -> ImageFile | S
         return Skipped(name, "unreadable", f"its path is over {MAX_NAME_LENGTH} characters long")
     if size > MAX_FILE_BYTES:
         return Skipped(name, "unreadable", f"it is over {MAX_FILE_BYTES // 10**6} MB, the limit")
-    return ImageFile(name, name.rpartition("/")[0], read)
+    return StimulusFile(name, name.rpartition("/")[0], read)
 
 
 def _name(raw_name: str) -> str:
@@ -137,7 +158,7 @@ def _hidden_folder(prefix: str) -> Skipped:
     return Skipped(_name(prefix), "ignored", "a hidden or system folder")
 
 
-def _folder_entries(root: Path) -> Iterator[ImageFile | Skipped]:
+def _folder_entries(root: Path) -> Iterator[StimulusFile | Skipped]:
     """Walk a folder, following links, since data sets are often assembled from them."""
     pending: list[tuple[str, Path, tuple[Path, ...]]] = [("", root, ())]
     while pending:
@@ -183,16 +204,30 @@ def _read_file(root: Path, name: str) -> bytes:
     try:
         return (root / name).read_bytes()
     except OSError as error:
-        raise UnreadableImage(_cannot_open(error)) from error
+        raise Unreadable(_cannot_open(error)) from error
 
 
-def _zip_entries(archive: zipfile.ZipFile, path: Path) -> Iterator[ImageFile | Skipped]:
-    members = [
-        (_member_name(member, path), member)
-        for member in archive.infolist()
-        if not member.filename.endswith(("/", "\\"))
-    ]
+def _list_zip(archive: zipfile.ZipFile, path: Path, encoding: str) -> Listing:
+    members, guessed = [], []
+    for member in archive.infolist():
+        if (name := _known_name(member, encoding, path)) is None:
+            guessed.append(name := member.filename)
+        if not name.endswith(("/", "\\")):
+            members.append((_safe_name(name, path), member))
     wrapper = _wrapper([name for name, _ in members if not _is_litter(name)])
+    notes = [
+        f"{path.name} does not say how its names are encoded, so they were read as DOS wrote them, "
+        f"as in {_name(name)}. If that is garbled, import it anew with its encoding "
+        f"(--zip-encoding). {_ENCODINGS}"
+        for name in guessed[:1]
+    ]
+    listing = _collect(_zip_entries(archive, path, members, wrapper), path)
+    return replace(listing, folder=_name(wrapper.removesuffix("/")), notes=tuple(notes))
+
+
+def _zip_entries(
+    archive: zipfile.ZipFile, path: Path, members: list[tuple[str, zipfile.ZipInfo]], wrapper: str
+) -> Iterator[StimulusFile | Skipped]:
     expanded, hidden = 0, set()
     for full_name, member in members:
         name = full_name.removeprefix(wrapper)
@@ -215,12 +250,21 @@ def _folders_above(name: str) -> Iterator[str]:
     return accumulate(f"{part}/" for part in name.split("/")[:-1])
 
 
-def _member_name(member: zipfile.ZipInfo, path: Path) -> str:
-    name = member.filename
-    if not member.flag_bits & _ZIP_UTF8:
+def _known_name(member: zipfile.ZipInfo, encoding: str, path: Path) -> str | None:
+    """The entry's name, unless it is in a code page that nobody has named."""
+    # From Python 3.12 on, a Unicode name that an entry carries beside its own takes its place.
+    if member.flag_bits & _ZIP_UTF8 or member.filename != member.orig_filename:
+        return member.filename
+    try:
         # macOS and Linux write UTF-8 names without setting the flag that says so.
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
+        return member.filename.encode("cp437").decode(encoding or "utf-8")
+    except UnicodeError as error:
+        if encoding:
+            raise SimilisError(f"The names in {path.name} are not {encoding}.") from error
+        return None
+
+
+def _safe_name(name: str, path: Path) -> str:
     posix = PurePosixPath(name.replace("\\", "/"))
     if posix.is_absolute() or PureWindowsPath(name).is_absolute() or ".." in posix.parts:
         raise SimilisError(

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms
 
 from similis.errors import SimilisError
-from similis.stimuli.decoding import PixelBomb, decode_image
-from similis.stimuli.sources import IMAGE_SUFFIXES, UnreadableImage
+from similis.stimuli.pixels import TooLarge, decode_image
+from similis.stimuli.sources import IMAGE_SUFFIXES, Unreadable
 from tests.library.stimuli.pictures import encode, plain, png_claiming, red_then_blue
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
@@ -85,14 +85,14 @@ def test_a_large_image_can_be_decoded_smaller(image_format):
     ids=["empty", "text", "truncated"],
 )
 def test_a_bad_file_is_unreadable_with_a_reason(data, reason):
-    with pytest.raises(UnreadableImage, match=reason):
+    with pytest.raises(Unreadable, match=reason):
         decode_image(data)
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [12_000, 100_000])
 def test_a_pixel_bomb_is_refused_before_decoding(side):
-    with pytest.raises(PixelBomb, match="120 million pixels"):
+    with pytest.raises(TooLarge, match="120 million pixels"):
         decode_image(png_claiming(side))
 
 

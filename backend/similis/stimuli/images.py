@@ -1,0 +1,107 @@
+"""Still images as a medium. See `similis.stimuli.medium.Medium` for what each function owes."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from io import BytesIO
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from similis.stimuli.medium import Rendered, Treatment
+from similis.stimuli.pixels import (
+    BACKDROPS,
+    FULL_LEVELS,
+    RENDITION_SIDE,
+    WHITE,
+    choose_treatment,
+    decode_image,
+)
+from similis.stimuli.sources import Listing, StimulusFile, open_images
+
+if TYPE_CHECKING:
+    from similis.features.table import Features, Recipe
+
+CONTENT_TYPE = "image/jpeg"
+
+_BLANK_SPREAD = 12
+"""Levels of 255. A picture whose darkest and lightest values are closer looks plain."""
+
+_BLANK = "are nearly blank as participants will see them"
+_ANIMATED = "have several frames or pages, and are shown as stills of the first"
+_CLIPPED = "have values beyond the scale of the set, which are clipped"
+
+
+def listing(path: Path, encoding: str) -> AbstractContextManager[Listing]:
+    return open_images(path, encoding)
+
+
+def survey(files: Sequence[StimulusFile], settled: Treatment) -> Treatment:
+    return choose_treatment(files, settled)
+
+
+def render(original: bytes, treatment: Treatment) -> Rendered:
+    """A JPEG without metadata, and its mirror image for catch trials."""
+    decoded = decode_image(original, RENDITION_SIDE, treatment)
+    image = decoded.image
+    image.thumbnail((RENDITION_SIDE, RENDITION_SIDE), Image.Resampling.BICUBIC)
+    extremes = np.array(image.getextrema())
+    remarks = {
+        _BLANK: np.ptp(extremes, axis=1).max() < _BLANK_SPREAD,
+        _ANIMATED: decoded.is_animated,
+        _CLIPPED: decoded.is_clipped,
+    }
+    return Rendered(
+        rendition=_jpeg(image),
+        catch=_jpeg(ImageOps.mirror(image)),
+        digest=hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest(),
+        width=decoded.width,
+        height=decoded.height,
+        remarks=[remark for remark, applies in remarks.items() if applies],
+    )
+
+
+def notes(treatment: Treatment, sizes: set[tuple[int, int]]) -> list[str]:
+    found = []
+    sides = sorted(map(max, sizes))
+    if "canvas" in treatment:
+        found.append(
+            f"Relative size is kept: each image lies on a square of {treatment['canvas']:,} pixels."
+        )
+    elif sides and sides[0] < sides[-1]:
+        found.append(
+            f"The images differ in size, from {sides[0]:,} to {sides[-1]:,} pixels, but each "
+            "fills its cell. If size matters, create the study with relative size kept "
+            "(--relative-size)."
+        )
+    if (grey := treatment.get("backdrop", WHITE)) != WHITE:
+        found.append(
+            f"Transparent images are laid over {BACKDROPS[grey]}, since some would not show "
+            "on white."
+        )
+    for depth, what in (("integer", "16-bit"), ("float", "floating-point")):
+        if (levels := tuple(treatment.get(depth, FULL_LEVELS[depth]))) != FULL_LEVELS[depth]:
+            found.append(
+                f"In all {what} images, {levels[0]:,g} is shown as black "
+                f"and {levels[1]:,g} as white."
+            )
+    return found
+
+
+def features(
+    renditions: Sequence[IO[bytes]], names: Sequence[str], model: str, recipe: "Recipe"
+) -> "Features":
+    from similis.features.extraction import extract_features  # Deferred: importing needs no torch.
+
+    return extract_features(renditions, names, model, recipe=recipe)
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    # The page enlarges small images, and their artefacts with them. Colour keeps its full
+    # resolution because it is among the things being judged.
+    quality = 85 if max(image.size) > RENDITION_SIDE // 4 else 95
+    buffer = BytesIO()
+    image.save(buffer, "JPEG", quality=quality, subsampling="4:4:4")
+    return buffer.getvalue()
