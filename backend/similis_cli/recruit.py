@@ -24,6 +24,13 @@ Submission = Annotated[int, typer.Argument(help="The submission's number, from `
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm the cost without being asked.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")]
 
+_CURES = {
+    "": [],
+    "compensate": ["compensate"],
+    "decide": ["approve", "reject"],
+    "reject": ["reject"],
+}
+
 
 @app.command("set")
 def change(
@@ -134,6 +141,12 @@ def approve(slug: Slug, submission: Submission, yes: Yes = False) -> None:
 
 
 @app.command()
+def compensate(slug: Slug, submission: Submission, yes: Yes = False) -> None:
+    """Pay the reward of someone whose place was returned or timed out."""
+    _order(find_study(slug), "compensate", yes, submission=submission)
+
+
+@app.command()
 def reject(
     slug: Slug,
     submission: Submission,
@@ -190,17 +203,23 @@ def status(
         _print_progress(progress)
     for found in standing.problems:
         row = found.submission
-        typer.echo(f"{found.problem.label}: {row}, {row.person}. {row.get_status_display()}.")
-    for paid in standing.stuck_payments:
-        about = f"{paid}, {paid.pay} to {paid.submission.person} for {paid.reason!r}"
-        typer.echo(f"{paid.get_state_display()}: {about}. {paid.error}")
+        owed = f" Owed {found.owed}." * (found.owed.cents > 0)
+        typer.echo(f"{found.problem.label}: {row}, {row.person}. {row.get_status_display()}.{owed}")
+        commands = (f"`similis recruit {name} {slug} {row.pk}`" for name in _CURES[found.action])
+        if remark := f"{found.advice} {' or '.join(commands)}".strip():
+            typer.echo(f"  {remark}")
+    for paid in [*standing.stuck_payments, *standing.pending_payments]:
+        about = f"{paid}, {paid.pay} to {paid.submission.person} for {paid.reason or paid.kind!r}"
+        typer.echo(f"{paid.get_state_display()}: {about}. {paid.error}".strip())
+    for fault in standing.link_faults:
+        typer.echo(fault)
 
 
 @app.command()
 def people(slug: Slug, output: Output) -> None:
     """Write everyone who came, with their ID, code and pay, as CSV."""
     study = find_study(slug)
-    from similis_server.recruiting.standing import people_csv
+    from similis_server.recruiting.lists import people_csv
 
     _write(output, people_csv(study))
 
@@ -209,7 +228,7 @@ def people(slug: Slug, output: Output) -> None:
 def ledger(slug: Slug, output: Output) -> None:
     """Write every payment as CSV."""
     study = find_study(slug)
-    from similis_server.recruiting.standing import ledger_csv
+    from similis_server.recruiting.lists import ledger_csv
 
     _write(output, ledger_csv(study))
 
@@ -222,7 +241,13 @@ def withdraw(
     study = find_study(slug)
     from similis_server.recruiting import withdrawal
 
-    typer.echo(f"Deleted {withdrawal.withdraw(study, code):,} answers.")
+    done = withdrawal.withdraw(study, code)
+    typer.echo(f"Deleted {done.deleted_answers:,} answers.")
+    if done.sessions_left:
+        typer.echo(
+            f"Sessions left under the same ID, from other browsers: {done.sessions_left}. "
+            "`people` lists their codes."
+        )
 
 
 def _order(study: "Study", kind: str, yes: bool, **given: Any) -> None:
@@ -230,7 +255,10 @@ def _order(study: "Study", kind: str, yes: bool, **given: Any) -> None:
     from similis_server.recruiting.orders import confirm
 
     order = place_order(study, kind, given)
-    typer.echo(f"{order.summary}\nPay {order.pay} + fees {order.fees} = {order.total}")
+    typer.echo(order.summary)
+    if any(person not in order.summary for person in order.people):
+        typer.echo(f"It pays {', '.join(order.people)}.")
+    typer.echo(f"Pay {order.pay} + fees {order.fees} = {order.total}")
     if order.warning:
         console.print(order.warning, style="yellow")
     _ask(f"Spend up to {order.total}?", yes)
@@ -266,7 +294,7 @@ def _sync(*campaigns: "Campaign") -> None:
     if faulty:
         raise SimilisError(
             "What you asked for is saved, but not all of it has reached the service. "
-            "The server keeps trying, as does `similis recruit sync`."
+            "The server checks again by itself, as does `similis recruit sync`."
         )
 
 
@@ -274,7 +302,7 @@ def _print_progress(progress: "Progress") -> None:
     campaign = progress.campaign
     wage = f", {campaign.wage} an hour" if campaign.wage else ""
     typer.echo(
-        f"Campaign {campaign.pk} on {campaign.site} is {campaign.state}: "
+        f"Campaign {campaign.pk} on {campaign.site} is {progress.phase}: "
         f"{campaign.places:,} places at {campaign.pay}, {progress.offered:,} offered, "
         f"{progress.taken:,} taken, {progress.approved:,} approved{wage}."
     )

@@ -37,6 +37,7 @@ def prolific(monkeypatch):
         monkeypatch.setenv("SIMILIS_PROLIFIC_ENDPOINT", fake.url)
         monkeypatch.setenv("SIMILIS_PROLIFIC_TOKEN", TOKEN)
         yield fake
+    assert fake.off_schema == []
 
 
 @pytest.fixture(params=["mturk", "prolific"])

@@ -27,8 +27,8 @@ class FakeMTurk(FakeService):
     DECLINED = _error(400, "RequestError", "This Requester has insufficient funds.")
     FAULT = _error(500, "ServiceFault", "Try again.")
 
-    def __init__(self):
-        super().__init__()
+    def reset(self):
+        super().reset()
         self.hits, self.assignments, self.qualifications = {}, {}, {}
         self.bonuses, self.tokens, self.forms, self.emails = [], set(), [], []
 
@@ -55,14 +55,18 @@ class FakeMTurk(FakeService):
             for _ in range(hit["MaxAssignments"] - len(self._of(key)))
         ]
 
-    def accept(self, person, assignment=None):
+    def accept(self, person, assignment=None, newest=False):
         """The parameters that the worker arrives with."""
-        hit, key = self.vacancies(person)[0], assignment or self.new_id("ASSIGN")
+        hit, key = self.vacancies(person)[-newest], assignment or self.new_id("ASSIGN")
         self.assignments[key] = {"AssignmentId": key, "WorkerId": person, "HITId": hit}
         return {"assignmentId": key, "workerId": person, "hitId": hit, "turkSubmitTo": self.url}
 
     def submit(self, link):
         self.assignments[link["assignmentId"]]["AssignmentStatus"] = "Submitted"
+
+    def may_submit(self, link):
+        row = self.assignments.get(link["assignmentId"], {})
+        return row.get("WorkerId") == link["workerId"] and "AssignmentStatus" not in row
 
     def give_back(self, link):
         del self.assignments[link["assignmentId"]]

@@ -5,13 +5,16 @@ import re
 from decimal import Decimal
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.recruiting import prolific_schema
 from tests.recruiting.fake_service import FakeService, Refused
 
 TOKEN = "dummy-prolific-token"
-_REQUIRED = {"name", "description", "external_study_url", "prolific_id_option", "reward"}
-_REQUIRED |= {"total_available_places", "estimated_completion_time", "completion_codes"}
+_TAGS = "b|i|em|strong|s|u|h1|h2|ol|ul|li|p"
+_MOMENT = "2027-01-01T12:00:00Z"
 _MOVES = {
     ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
+    ("UNPUBLISHED", "SCHEDULE_PUBLISH"): "SCHEDULED",
+    ("SCHEDULED", "CANCEL_PUBLISH"): "UNPUBLISHED",
     ("ACTIVE", "PAUSE"): "PAUSED",
     ("ACTIVE", "STOP"): "COMPLETED",
     ("PAUSED", "START"): "ACTIVE",
@@ -33,6 +36,7 @@ _ROUTES = {
     "GET submissions/": "list_submissions",
     "GET submissions/ID/": "submission",
     "POST submissions/ID/transition/": "decide",
+    "POST submissions/ID/request-return/": "request_return",
     "POST submissions/bonus-payments/": "prepare_bonus",
     "POST bulk-bonus-payments/ID/pay/": "pay_bonus",
 }
@@ -55,11 +59,14 @@ class FakeProlific(FakeService):
     DECLINED = _error(400, f"There are insufficient funds for {TOKEN}.")
     FAULT = (502, b"<h1>Bad gateway</h1>")
 
-    def __init__(self):
-        super().__init__()
+    def reset(self):
+        super().reset()
         self.studies, self.submissions, self.groups, self.batches = {}, {}, {}, {}
         self.projects, self.currency, self.fee_rate = ["project1"], "USD", 1 / 3
         self.unsettled, self.settles_at_once = [], True
+        self.halts_as = "PAUSED"
+        """What a full study becomes when it loses a submission. The API guide differs."""
+        self.off_schema = []
 
     def route(self, request, body):
         url = urlsplit(request.path)
@@ -70,7 +77,9 @@ class FakeProlific(FakeService):
         def perform():
             _require(request.headers["Authorization"] == f"Token {TOKEN}", "Bad token.", 401)
             given = dict(parse_qsl(url.query)) | json.loads(body or "{}")
-            return getattr(self, operation)(*ids, **given)
+            reply = getattr(self, operation)(*ids, **given)
+            self.off_schema += prolific_schema.faults(operation, given, reply)
+            return reply
 
         return operation, perform
 
@@ -89,7 +98,7 @@ class FakeProlific(FakeService):
         """The parameters that the person arrives with, from the study's own address."""
         study, key = self.vacancies(person)[0], self.new_id("sub")
         self.submissions[key] = {"id": key, "participant": person, "study_id": study}
-        self.submissions[key] |= {"status": "ACTIVE", "bonus_payments": []}
+        self.submissions[key] |= {"status": "ACTIVE", "bonus_payments": [], "started_at": _MOMENT}
         values = {"PROLIFIC_PID": person, "STUDY_ID": study, "SESSION_ID": key}
         url = re.sub(
             r"{{%(\w+)%}}", lambda m: values[m[1]], self.study(study)["external_study_url"]
@@ -97,10 +106,22 @@ class FakeProlific(FakeService):
         return dict(parse_qsl(urlsplit(url).query))
 
     def submit(self, link):
-        self.submissions[link["SESSION_ID"]]["status"] = "AWAITING REVIEW"
+        """Someone who timed out can still do this, until their place has gone to another."""
+        assert self.may_submit(link)
+        self.submissions[link["SESSION_ID"]].update(status="AWAITING REVIEW", completed_at=_MOMENT)
+
+    def may_submit(self, link):
+        row = self.submissions[link["SESSION_ID"]]
+        study = row["study_id"]
+        free = len(self._placed(study)) < self.studies[study]["total_available_places"]
+        return row["status"] == "ACTIVE" or (row["status"] == "TIMED-OUT" and free)
 
     def give_back(self, link):
         self.submissions[link["SESSION_ID"]]["status"] = "TIMED-OUT"
+
+    def take_back(self, link):
+        """The person returns their submission."""
+        self._free(self.submissions[link["SESSION_ID"]], "RETURNED")
 
     def approve_on_site(self, link):
         self.decide(link["SESSION_ID"], "APPROVE")
@@ -124,7 +145,13 @@ class FakeProlific(FakeService):
         return [row for row in self.submissions.values() if row["study_id"] == study]
 
     def _placed(self, study):
-        return [row for row in self._of(study) if row["status"] not in ("TIMED-OUT", "REJECTED")]
+        freed = ("TIMED-OUT", "RETURNED", "REJECTED")
+        return [row for row in self._of(study) if row["status"] not in freed]
+
+    def _free(self, row, status):
+        if self.study(row["study_id"])["status"] == "AWAITING REVIEW":
+            self.studies[row["study_id"]]["status"] = self.halts_as
+        row["status"] = status
 
     def _may_take(self, person, key):
         study = self.studies[key]
@@ -162,7 +189,7 @@ class FakeProlific(FakeService):
         return {"results": [{"participant_id": person} for person in self.groups[key]]}
 
     def create_study(self, **study):
-        _require(set(study) >= _REQUIRED, "Fields are missing.")
+        study["description"] = re.sub(rf"<(?!/?({_TAGS})>)[^>]*>", "", study["description"])
         key = self.new_id("study")
         self.studies[key] = study | {"id": key, "status": "UNPUBLISHED"}
         return self.studies[key]
@@ -183,20 +210,22 @@ class FakeProlific(FakeService):
             _require(list(changes) == ["total_available_places"], "The study is published.")
             more = changes["total_available_places"] > study["total_available_places"]
             _require(more, "Places can only increase.")
-            study["status"] = study["status"].replace("COMPLETED", "ACTIVE")
+            study["status"] = re.sub("COMPLETED|AWAITING REVIEW", "ACTIVE", study["status"])
         study.update(changes)
         return study
 
     def move_study(self, key, action):
         move = (self.study(key)["status"], action)
-        _require(move in _MOVES, f"Cannot {action} now.")
-        self.studies[key]["status"] = _MOVES[move]
+        halted = (self.studies[key]["status"], action) == ("AWAITING REVIEW", "START")
+        _require(move in _MOVES or halted, f"Cannot {action} now.")
+        self.studies[key]["status"] = _MOVES.get(move, "ACTIVE")
         return self.studies[key]
 
     def list_submissions(self, study, **paging):
-        rows = self._of(study)
         short = [
-            {"id": r["id"], "participant_id": r["participant"], "status": r["status"]} for r in rows
+            {name: row.get(name) for name in ("id", "status", "started_at", "completed_at")}
+            | {"participant_id": row["participant"], "has_siblings": False}
+            for row in self._of(study)
         ]
         return self._page(short, **paging)
 
@@ -212,8 +241,13 @@ class FakeProlific(FakeService):
                 self._pay(row["participant"], self.studies[row["study_id"]]["reward"])
             else:
                 _require(len(message) >= 100 and rejection_category, "Say why, at length.")
+                self._free(row, status)
             row["status"] = status
         return row
+
+    def request_return(self, key, request_return_reasons):
+        self.submission(key)["return_requested"] = _MOMENT
+        return self.submission(key)
 
     def prepare_bonus(self, study_id, csv_bonuses):
         key, amount = csv_bonuses.split(",")

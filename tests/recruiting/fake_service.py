@@ -18,6 +18,11 @@ class FakeService:
     THROTTLED = FAULT = DECLINED = None
 
     def __init__(self):
+        self._lock = threading.Lock()
+        self.reset()
+
+    def reset(self):
+        """Forget everything, and go on serving."""
         self.calls = Counter()
         self.earned = defaultdict(list)
         """Each person's payments, in cents."""
@@ -25,14 +30,22 @@ class FakeService:
         """With fees."""
         self.page_size = 100
         self.throttle_every = 0
+        self.down = False
         self.on_hang = lambda: None
         self._faults = defaultdict(deque)
         self._numbers = count(1)
-        self._lock = threading.Lock()
 
     def fail(self, operation, *faults):
-        """Spoil the next calls: throttle, decline, error, hang_before or hang_after."""
+        """Spoil the next calls: throttle, decline, error, hang_before, hang_after, or
+        lose, which acts and then reports a fault."""
         self._faults[operation].extend(faults)
+
+    def recover(self):
+        self.down = False
+        self._faults.clear()
+
+    def settle(self):
+        """Pay what was accepted for later."""
 
     def new_id(self, prefix):
         return f"{prefix}{next(self._numbers):08}"
@@ -45,6 +58,8 @@ class FakeService:
             fault = self._faults[operation].popleft() if self._faults[operation] else None
             if self.throttle_every and self.calls.total() % self.throttle_every == 0:
                 fault = "throttle"
+            if self.down:
+                fault = "error"
             canned = {"throttle": self.THROTTLED, "decline": self.DECLINED, "error": self.FAULT}
             if fault in canned:
                 return canned[fault]
@@ -52,6 +67,8 @@ class FakeService:
                 reply = None if fault == "hang_before" else (200, perform())
             except Refused as refusal:
                 reply = refusal.args
+            if fault == "lose":
+                return self.FAULT
             return None if fault else reply
 
     @contextmanager

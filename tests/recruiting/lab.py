@@ -1,12 +1,15 @@
 """A researcher who recruits through the REST API, with the workers' part done in this process."""
 
+from datetime import timedelta
+
 import pytest
+from django.db.models import F
 from django.utils import timezone
 
 from similis_server.core.jobs import leases
 from similis_server.core.jobs.models import Job
 from similis_server.recruiting import sync
-from similis_server.recruiting.models import Campaign
+from similis_server.recruiting.models import Batch, Campaign, Payment, Submission
 from tests.server.visitors import Visitor
 
 API = "/api/v1/studies/flowers/recruiting/"
@@ -18,6 +21,12 @@ def run_workers():
     for job in Job.objects.filter(task=sync.TASK):
         leases.run(job.pk, sync.run, sync.give_up)
     assert not Job.objects.filter(task=sync.TASK).exists()
+
+
+def let_pass(**time):
+    """Move back every moment from which recruiting measures a wait."""
+    for model, moment in ((Payment, "sent_at"), (Submission, "arrived_at"), (Batch, "tried_at")):
+        model.objects.update(**{moment: F(moment) - timedelta(**time)})
 
 
 class Lab:
@@ -51,6 +60,23 @@ class Lab:
 
     def bonus(self, amount="0.30", reason="Thank you", **more):
         self.buy("bonus", campaign=self.campaign, amount=amount, reason=reason, **more)
+
+    def order_compensation(self):
+        """Price what the one problem's action is."""
+        (problem,) = self.standing["problems"]
+        assert problem["action"] == "compensate"
+        return self.order("compensate", submission=problem["submission"])
+
+    def compensate(self):
+        assert self.confirm(self.order_compensation()).status_code == 200
+
+    def strand(self, person, **how):
+        """The person finishes, and their place lapses before they submit."""
+        link = self.work(person, submit=False, **how)
+        self.service.give_back(link)
+        let_pass(hours=2)
+        self.sync()
+        return link
 
     def settle(self, paid):
         """Decide the one bonus that is in doubt."""

@@ -69,7 +69,7 @@ def test_a_command_fails_when_the_service_has_not_followed(recruit, lab, service
     lab.recruit(1)
     service.fail("move_study", "error")
 
-    with pytest.raises(SimilisError, match="keeps trying"):
+    with pytest.raises(SimilisError, match="checks again"):
         recruit("stop", lab.campaign)
 
 

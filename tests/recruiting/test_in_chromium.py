@@ -129,7 +129,7 @@ def test_a_researcher_recruits_and_pays_from_the_dashboard(
     for link in absent:
         prolific.submit(link)
     lab.sync()
-    person.button("Pay as a bonus").click()
+    person.button("Compensate").click()
     confirm("$2.00")
     person.button("Approve").first.click()
     confirm("$2.00")
@@ -144,8 +144,9 @@ def test_a_researcher_recruits_and_pays_from_the_dashboard(
     confirm("$0.80")
     person.page.once("dialog", lambda question: question.accept())
     person.button("Stop").click()
-    expect(page.get_by_text("Stopped", exact=True)).to_be_visible()
+    expect(page.get_by_text("Stopping", exact=True)).to_be_visible()
     lab.sync()
+    expect(page.get_by_text("Stopped", exact=True)).to_be_visible()
 
     assert prolific.earned == {"A1": [150, 30], "A2": [150, 30]}
     assert (prolific.status(absent[1]), prolific.vacancies()) == ("rejected", [])

@@ -2,12 +2,10 @@
 
 import signal
 import subprocess
-from datetime import timedelta
 
 import pytest
 from django.conf import settings
 from django.db import connection
-from django.db.models import F
 from django.utils import timezone
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
@@ -18,13 +16,9 @@ from similis_server.core.jobs.models import Job
 from similis_server.recruiting import campaigns, payments, sync
 from similis_server.recruiting.models import Payment
 from tests.deployment import Deployment, background, wait_for
-from tests.recruiting.lab import API, only, run_workers
+from tests.recruiting.lab import API, let_pass, only, run_workers
 
 LONG_REASON = "We received no answers from you at all, and you did not reply to our message. " * 2
-
-
-def age_payments(**time):
-    Payment.objects.update(sent_at=F("sent_at") - timedelta(**time))
 
 
 def bonus_states():
@@ -101,7 +95,7 @@ def test_a_bonus_that_times_out_after_paying_is_found_and_not_repeated(approved,
         lab.sync()
     assert bonus_states() == ["sent"]
 
-    age_payments(minutes=5)
+    let_pass(minutes=5)
     lab.sync()
 
     assert (service.earned, service.calls[service.BONUS]) == ({"A1": [150, 30]}, 1)
@@ -151,7 +145,7 @@ def test_an_mturk_bonus_that_never_arrived_is_sent_again_under_its_token(approve
     lab.sync(2)
     assert service.calls[service.BONUS] == 1
 
-    age_payments(minutes=5)
+    let_pass(minutes=5)
     lab.sync(2)
 
     assert (service.earned, bonus_states()) == ({"A1": [150, 30]}, ["paid"])
@@ -163,7 +157,7 @@ def test_a_bonus_that_never_shows_waits_for_the_researcher(approved):
     lab.bonus()
     service.fail(service.BONUS, "error")
     lab.sync()
-    age_payments(days=2)
+    let_pass(days=2)
     lab.sync(2)
     (stuck,) = lab.standing["stuck_payments"]
     assert (stuck["state"], service.earned) == ("doubtful", {"A1": [150]})
@@ -183,10 +177,10 @@ def test_a_slow_bonus_is_never_repeated_even_when_written_off_by_mistake(approve
     service.settles_at_once = False
     lab.bonus()
     lab.sync()
-    age_payments(minutes=30)
+    let_pass(minutes=30)
     lab.sync()
     assert bonus_states() == ["sent"]
-    age_payments(hours=1)
+    let_pass(hours=1)
     lab.sync()
     lab.settle(paid=False)
     service.settle()
@@ -200,9 +194,11 @@ def test_a_slow_bonus_is_never_repeated_even_when_written_off_by_mistake(approve
 @only("prolific")
 def test_two_waiting_orders_for_one_reason_pay_once_whatever_its_capitals(approved):
     given = {"campaign": approved.campaign, "amount": "0.30"}
-    for order in [approved.order("bonus", reason=text, **given) for text in ("Thanks", "thanks")]:
-        approved.confirm(order)
+    first, second = (approved.order("bonus", reason=text, **given) for text in ("Thanks", "thanks"))
+    assert (first.data["people"], "for A1: Thanks" in first.data["summary"]) == (["A1"], True)
 
+    assert approved.confirm(first).status_code == 200
+    assert "has since given A1 a bonus" in approved.confirm(second).data["detail"]
     approved.sync(3)
 
     assert approved.service.earned == {"A1": [150, 30]}
@@ -365,19 +361,6 @@ def test_submitting_without_data_waits_for_a_decision(lab, service):
     assert lab.order("approve", submission=second).status_code == 409
 
 
-@only("prolific")
-def test_someone_who_finished_but_timed_out_is_listed_until_a_bonus_pays_them(lab, service):
-    lab.recruit(1)
-    service.give_back(lab.work("A1", submit=False))
-    lab.sync()
-    assert (lab.problems, Payment.objects.count()) == ({"A1": "unpaid"}, 0)
-
-    lab.bonus("1.50", people="A1")
-    lab.sync(2)
-
-    assert (lab.problems, service.earned) == ({}, {"A1": [150]})
-
-
 def test_a_premium_bonus_skips_the_others_and_an_unknown_name_is_refused(lab, service):
     lab.recruit(2)
     lab.work("A1")
@@ -388,8 +371,7 @@ def test_a_premium_bonus_skips_the_others_and_an_unknown_name_is_refused(lab, se
     assert "'A9'" in lab.order("bonus", people=["A1", "A9"], **about).data["detail"]
     assert lab.order("bonus", people=[], **about).status_code == 400
     twins = [lab.order("bonus", premium=True, **about) for _ in range(2)]
-    for order in twins * 2:
-        assert lab.confirm(order).status_code == 200
+    assert [lab.confirm(order).status_code for order in twins * 2] == [200, 409] * 2
     lab.sync(2)
 
     assert service.earned == {"A1": [150, 30], "A2": [150]}

@@ -51,7 +51,10 @@ def test_a_code_reaches_all_its_holders_sessions_but_not_a_namesakes(study):
     code = Visitor(study, **mine).complete().session.completion_code
     Visitor(study, **mine).work(count=1)
 
-    assert withdraw(f" {code[:5].lower()}-{code[5:]} ").data == {"deleted_answers": 3}
+    assert withdraw(f" {code[:5].lower()}-{code[5:]} ").data == {
+        "deleted_answers": 3,
+        "sessions_left": 1,
+    }
     assert list(Session.objects.all()) == [namesake]
 
 

@@ -18,7 +18,7 @@ from similis_server.core.refusals import NotFound
 from similis_server.participation import sessions
 from similis_server.participation.models import Session
 from similis_server.participation.sessions import token_for
-from similis_server.recruiting import admission, links
+from similis_server.recruiting import admission, links, withdrawal
 from similis_server.recruiting.budget import terms_of
 from similis_server.studies.models import Study
 
@@ -63,12 +63,14 @@ class ExitSerializer(serializers.Serializer[Any]):
     label = serializers.CharField()  # type: ignore[assignment]
     url = serializers.CharField()
     form = serializers.DictField(allow_null=True, help_text="Fields to post. Null: follow the URL.")
+    code = serializers.CharField(allow_null=True, help_text="The one that the recruiter expects.")
 
 
 class FinishedSerializer(serializers.Serializer[Any]):
     completion_code = serializers.CharField()
     may_repeat = serializers.BooleanField()
     exit = ExitSerializer(allow_null=True, help_text="The way back to the recruiter.")
+    notice = serializers.CharField(help_text="Why there is no way back, if that needs saying.")
 
 
 class ParticipantView(APIView):
@@ -81,6 +83,8 @@ class ParticipantView(APIView):
     def session(self) -> Session:
         """The session with its study. A withdrawal has deleted it if it is gone."""
         session = sql.find(Session, "key", self.request.auth)
+        if session is None and withdrawal.has_withdrawn(str(self.request.auth)):
+            raise AuthenticationFailed("You have withdrawn from this study.", "withdrawn")
         if session is None or (study := sql.find(Study, "id", session.study_id)) is None:
             raise AuthenticationFailed(BAD_TOKEN)
         session.study = study
@@ -134,10 +138,10 @@ class FinishView(ParticipantView):
     def post(self, request: Request) -> Response:
         """Get the completion code, the same every time. 409 while trials are unanswered."""
         session = sessions.finish_session(self.session.pk)
-        study, person, way_back = self.session.study, session.participant, links.exit_of(session)
+        study, person, way_back = self.session.study, session.participant, links.farewell(session)
         # A recruiter pays for one session a place, so another must start from there.
-        free = way_back is None and person.source not in links.PARAMETERS
+        free = way_back["exit"] is None and person.source not in links.PARAMETERS
         again = free and sessions.accepting(study) and sessions.may_start(person, study)
         return Response(
-            {"completion_code": session.completion_code, "may_repeat": again, "exit": way_back}
+            {"completion_code": session.completion_code, "may_repeat": again, **way_back}
         )

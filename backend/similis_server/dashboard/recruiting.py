@@ -15,8 +15,9 @@ from similis_server.recruiting.money import SYMBOLS, units
 from similis_server.recruiting.services import endpoint_of
 from similis_server.recruiting.services.prolific import PLACEHOLDERS
 from similis_server.recruiting.standing import standing_of
+from similis_server.recruiting.work import work_of
 
-_PROBLEMS_SHOWN = 200
+_ROWS_SHOWN = 200
 
 
 @login_required
@@ -27,7 +28,8 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": study,
         "standing": standing,
-        "problems": standing.problems[:_PROBLEMS_SHOWN],
+        "problems": standing.problems[:_ROWS_SHOWN],
+        "pending": standing.pending_payments[:_ROWS_SHOWN],
         "terms": TermsSerializer(standing.terms),
         "currencies": SYMBOLS,
         "minutes": minutes,
@@ -56,7 +58,8 @@ def review_order(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 def review_submission(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     study = visible_study(request, slug)
     submission = get_object_or_404(study.submissions.exclude(batch=None), pk=number)
-    return render(request, "recruiting/reject.html", {"study": study, "submission": submission})
+    context = {"study": study, "submission": submission, "paid": work_of(submission).times_paid}
+    return render(request, "recruiting/reject.html", context)
 
 
 _ROOT = "studies/<slug:slug>/recruiting/"

@@ -2,34 +2,64 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from similis_server.core.refusals import Forbidden
+from similis_server.core.refusals import Forbidden, Refusal
 from similis_server.participation.models import Session
-from similis_server.participation.sessions import Arrival, draft_session, start_session
+from similis_server.participation.sessions import Arrival, Draft, draft_session, start_session
 from similis_server.recruiting.budget import terms_of
-from similis_server.recruiting.links import Ticket, link_id, read_ticket
-from similis_server.recruiting.models import FINISHED, Batch, Campaign, Service, Submission
+from similis_server.recruiting.links import Exit, Ticket, exit_from, link_id, read_ticket
+from similis_server.recruiting.models import Batch, Campaign, Service, Submission, Terms
+from similis_server.recruiting.payments import check_status
+from similis_server.recruiting.services import connect
 from similis_server.recruiting.services.interface import Declined, ServiceError
 from similis_server.recruiting.services.prolific import Prolific
+from similis_server.recruiting.work import Work, hand_over, unclaimed_work, work_of
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
+
+
+class Ended(TypedDict):
+    """What to tell someone who has nothing left to answer, and no session in this browser."""
+
+    title: str
+    text: str
+    exit: Exit | None
+
+
+class Busy(Refusal):
+    """The participant's page tries again by itself."""
+
+    status = 503
 
 
 def visitor(study: Study, given: Mapping[str, Any]) -> dict[str, Any]:
     """What the participant's page is told about whoever opens a link with these parameters."""
     ticket = read_ticket(given)
     if ticket is None:
-        return {"identity": link_id(terms_of(study), given)}
-    return {
+        terms = terms_of(study)
+        person = link_id(terms, given)
+        return {"identity": person, "ended": _finished_elsewhere(study, terms, person)}
+    place = ticket.submissions(study).first() or ticket.blank(study)
+    work = work_of(place) if _has_work(place) else _earlier_work(study, ticket, place)
+    withdrawn = work is not None and work.holder.session is None
+    facts = {
         "identity": f"{ticket.service}/{ticket.person}/{ticket.external_id}",
         "recruiter": ticket.service.label,
         # A recruiter's frame may keep nothing in the browser, so the server says who has begun.
-        "resume": session_of(study, ticket) is not None,
+        "resume": work is not None and not withdrawn,
+        "ended": _withdrawn(work, place) if work and withdrawn else None,
     }
+    if (
+        work is None
+        and ticket.listing
+        and _batches(study, ticket).filter(external_id=ticket.listing)
+    ):
+        facts["accepting"] = study.state == Study.State.OPEN
+    return facts
 
 
 def admit_by_link(study: Study, arrival: Arrival, person: str) -> Session:
@@ -45,48 +75,118 @@ def admit_by_link(study: Study, arrival: Arrival, person: str) -> Session:
 
 def admit(study: Study, arrival: Arrival, ticket: Ticket) -> Session:
     """The ticket's one session, finished or not, from whatever browser they come back in."""
-    if session := session_of(study, ticket):
-        return session
-    batch, draft = _vouched_batch(study, ticket), draft_session(study, arrival)
+    place = ticket.submissions(study).first() or ticket.blank(study)
+    if place.session:
+        return place.session
+    if not _has_work(place):
+        place.batch = _vouched_batch(study, ticket) or place.batch
+        _ask_about_earlier_places(study, ticket, place.batch)
+    batch, draft = place.batch, draft_session(study, arrival)
     with transaction.atomic():
         study = lifecycle.locked(study.pk)
-        submission, _ = study.submissions.get_or_create(
+        place, _ = study.submissions.get_or_create(
             service=ticket.service, person=ticket.person, external_id=ticket.external_id
         )
-        if submission.withdrawn_at:
-            raise Forbidden("You have withdrawn from this study.", "withdrawn")
-        if submission.session is None:
-            known = replace(
-                arrival, source=ticket.service, external_id=ticket.person, resume_key=""
-            )
-            submission.session = _unpaid_work(study, ticket) or start_session(study, known, draft)
-            submission.listing, submission.submit_to = ticket.listing, ticket.submit_to
-            submission.batch = batch or submission.batch
-            submission.save(update_fields=["session", "listing", "submit_to", "batch"])
-        return submission.session
-
-
-def session_of(study: Study, ticket: Ticket) -> Session | None:
-    return Session.objects.filter(submission__in=ticket.submissions(study)).first()
-
-
-def _unpaid_work(study: Study, ticket: Ticket) -> Session | None:
-    """A session that they finished on a place that then lapsed. The new place pays for it."""
-    lapsed = study.submissions.filter(
-        FINISHED,
-        service=ticket.service,
-        person=ticket.person,
-        status=Submission.Status.LAPSED,
-        payments=None,
-    )
-    if session := Session.objects.filter(submission__in=lapsed).first():
-        Submission.objects.filter(session=session).update(session=None)
+        if not _has_work(place):
+            place.listing, place.submit_to = ticket.listing, ticket.submit_to
+            place.batch = batch or place.batch
+            place.save(update_fields=["listing", "submit_to", "batch"])
+            _give_work(study, arrival, draft, ticket, place)
+        elif ticket.service == Service.MTURK and (work := work_of(place)).unclaimed:
+            # MTurk reuses IDs, so the assignment that they now hold may be one that they had.
+            hand_over(work, place)
+        session = (place.successor or place).session
+    if session is None:
+        raise Forbidden("You have withdrawn from this study.", "withdrawn")
     return session
+
+
+def _has_work(place: Submission) -> bool:
+    return bool(place.session_id or place.successor_id or place.withdrawn_at)
+
+
+def _give_work(
+    study: Study, arrival: Arrival, draft: Draft, ticket: Ticket, place: Submission
+) -> None:
+    """Let a new place pay for work that the person has finished, or else start them a session."""
+    if work := _payable_work(study, ticket, place.batch):
+        hand_over(work, place)
+        return
+    known = replace(
+        arrival,
+        source=ticket.service,
+        external_id=ticket.person,
+        resume_key="",
+    )
+    place.session = start_session(study, known, draft)
+    place.save(update_fields=["session"])
+
+
+def _earlier_work(study: Study, ticket: Ticket, place: Submission) -> Work | None:
+    """The work that `admit` would give to this new place. It fills in the place's batch."""
+    if not unclaimed_work(ticket.persons_places(study)):
+        return None
+    place.batch = _vouched_batch(study, ticket)
+    _ask_about_earlier_places(study, ticket, place.batch)
+    return _payable_work(study, ticket, place.batch)
+
+
+def _payable_work(study: Study, ticket: Ticket, batch: Batch | None) -> Work | None:
+    """Finished work of theirs that is not handed in, and that the ticket's place can pay for."""
+    for work in unclaimed_work(ticket.persons_places(study)):
+        if _same_hit(ticket, work.holder) or (batch and work.payable_by(batch.campaign)):
+            return work
+    return None
+
+
+def _same_hit(ticket: Ticket, place: Submission) -> bool:
+    """A worker can accept a HIT again only if their last assignment in it has lapsed."""
+    return ticket.service == Service.MTURK and place.listing == ticket.listing != ""
+
+
+def _ask_about_earlier_places(study: Study, ticket: Ticket, batch: Batch | None) -> None:
+    """They may have submitted since the last sync, and would then be here for more work."""
+    work = _payable_work(study, ticket, batch)
+    for place in work.places if work and batch else []:
+        try:
+            if not _same_hit(ticket, place):
+                check_status(place, connect(place.campaign))
+        except ServiceError:
+            if place.status == Submission.Status.WORKING:
+                raise Busy(
+                    f"We cannot reach {ticket.service.label} to ask about your earlier work, which "
+                    "is safe. Please try again in a moment.",
+                    "unavailable",
+                ) from None
+
+
+def _withdrawn(work: Work, place: Submission) -> Ended:
+    text, way_back = "Your answers have been deleted.", None
+    if work.finished and work.unclaimed:
+        way_back = exit_from(place, work.holder.withdrawn_code)
+    if way_back:
+        text += " You keep your pay: if you have not submitted yet, press this button."
+    return Ended(title="You have withdrawn", text=text, exit=way_back)
+
+
+def _finished_elsewhere(study: Study, terms: Terms, person: str) -> Ended | None:
+    """The way back of a plain link, where it credits only this ID and gives no code away."""
+    if not person or "{id}" not in terms.redirect_url or "{code}" in terms.redirect_url:
+        return None
+    theirs = study.submissions.filter(service=Service.LINK, person=person)
+    if place := theirs.filter(session__state=Session.State.FINISHED).first():
+        text = "Your answers are saved. If you have not been credited yet, press this button."
+        return Ended(title="You have already finished", text=text, exit=exit_from(place, ""))
+    return None
+
+
+def _batches(study: Study, ticket: Ticket) -> QuerySet[Batch]:
+    return Batch.objects.filter(campaign__study=study, campaign__service=ticket.service)
 
 
 def _vouched_batch(study: Study, ticket: Ticket) -> Batch | None:
     """The ticket's batch, or None if it was posted by hand. Foreign tickets are refused."""
-    ours = Batch.objects.filter(campaign__study=study, campaign__service=ticket.service)
+    ours = _batches(study, ticket)
     batch = ours.exclude(external_id="").filter(external_id=ticket.listing).first()
     under_way = ours.filter(campaign__state__in=Campaign.UNDER_WAY)
     guide = batch or under_way.last()

@@ -50,9 +50,12 @@ def spend_of(study: Study) -> Spend:
     """Two queries."""
     terms, cost = terms_of(study), F("payments__amount") + F("payments__fee")
     standing = Q(payments__state__in=set(Payment.State) - {Payment.State.FAILED})
+    reward = Q(payments__kind=Payment.Kind.REWARD)
+    # A lapsed place goes to someone else, so compensation comes on top of the places.
+    extra = Q(payments__kind__in=[Payment.Kind.BONUS, Payment.Kind.COMPENSATION])
     campaigns = study.campaigns.annotate(
-        rewards=Sum(cost, filter=standing & Q(payments__kind=Payment.Kind.REWARD), default=0),
-        bonuses=Sum(cost, filter=standing & Q(payments__kind=Payment.Kind.BONUS), default=0),
+        rewards=Sum(cost, filter=standing & reward, default=0),
+        bonuses=Sum(cost, filter=standing & extra, default=0),
         paid=Sum(cost, filter=Q(payments__state=Payment.State.PAID), default=0),
     )
     real = [campaign for campaign in campaigns if not campaign.sandbox]

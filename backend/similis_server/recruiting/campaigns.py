@@ -5,17 +5,21 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Sum
 from django.urls import reverse
 from django.utils import timezone
 
 from similis_server.core.refusals import Conflict, NotFound, Refusal
+from similis_server.participation.sessions import accepting
 from similis_server.recruiting import budget, wages
 from similis_server.recruiting.models import Campaign, Payment, Service, Submission, Terms
 from similis_server.recruiting.services import connect, endpoint_of
+from similis_server.recruiting.services.interface import ServiceError, adding
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
 _DESCRIPTION = "You will look at pictures and answer a short question about each screen."
+REOPENING = "Only more places reopen a stopped study: add one and resume, or stop this campaign."
 
 
 @transaction.atomic
@@ -66,10 +70,23 @@ def plan(
         reward=reward or max(1, wages.fair_pay(study, minutes * 60)),
         places=places,
     )
-    recruiter = connect(campaign)
-    recruiter.check(campaign)
-    campaign.fee = recruiter.fee(campaign.reward, places)
+    campaign.fee = quote_fee(campaign, campaign.reward, places, check=True)
     return campaign
+
+
+def quote_fee(campaign: Campaign, amount: int, count: int, *, check: bool = False) -> int:
+    """The fee on each payment. With `check`, a campaign that could not be posted is refused."""
+    with adding("Nothing was ordered or spent. Try again when that is mended.", ServiceError):
+        recruiter = connect(campaign)
+        if check:
+            recruiter.check(campaign)
+        return recruiter.fee(amount, count)
+
+
+def should_recruit(campaign: Campaign) -> bool:
+    """Whether it is meant to offer places. One that pays for old work outlasts the study."""
+    running = campaign.state == Campaign.State.RUNNING
+    return running and (campaign.reserved_for_id is not None or accepting(campaign.study))
 
 
 def draft(study: Study, **request: Any) -> Campaign:
@@ -110,10 +127,17 @@ def steer(study: Study, number: int, state: str) -> Campaign:
         raise Conflict("A campaign that has stopped stays so. Start another.", "stopped")
     if campaign.state == Campaign.State.DRAFT and state != Campaign.State.STOPPED:
         raise Conflict("A draft can only be published or stopped.", "draft")
+    if state == Campaign.State.RUNNING and _cannot_reopen(campaign):
+        raise Conflict(f"It was stopped on {campaign.site}. {REOPENING}", "stopped_on_site")
     campaign.state, campaign.note = state, ""
     campaign.save(update_fields=["state", "note"])
     wake(campaign)
     return campaign
+
+
+def _cannot_reopen(campaign: Campaign) -> bool:
+    last, allotted = campaign.batches.last(), campaign.batches.aggregate(places=Sum("places"))
+    return bool(last and last.needs_more_places and allotted["places"] >= campaign.places)
 
 
 def reject(study: Study, number: int, reason: str) -> Campaign:

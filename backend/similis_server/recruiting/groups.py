@@ -4,6 +4,7 @@ from similis_server.participation.models import Session
 from similis_server.participation.sessions import may_start
 from similis_server.recruiting.models import Campaign, Group, Submission
 from similis_server.recruiting.services.interface import Recruiter, noting
+from similis_server.studies.models import Study
 
 # Workers can read a qualification's name, so it passes no judgment on them.
 _NAMES = {Group.Kind.PREMIUM: "invited back", Group.Kind.BARRED: "has taken part"}
@@ -15,9 +16,16 @@ def group_id(campaign: Campaign, recruiter: Recruiter, kind: Group.Kind) -> str:
     about = {"study": study, "endpoint": campaign.endpoint, "kind": kind}
     group = Group.objects.filter(**about).first()
     if group is None:
-        made = recruiter.create_group(f"Similis {study.slug} {study.key[:6]}: {_NAMES[kind]}")
+        made = recruiter.create_group(_name(study, _NAMES[kind]))
         group, _ = Group.objects.get_or_create(**about, defaults={"external_id": made})
     return group.external_id
+
+
+def invite(place: Submission, recruiter: Recruiter) -> str:
+    """A group of this place's person alone. The service tells them that they are in it."""
+    group = recruiter.create_group(_name(place.study, f"pay for finished work {place.pk}"))
+    recruiter.add_to_group(group, place.person, notify=True)
+    return group
 
 
 def sort_people(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
@@ -36,3 +44,7 @@ def sort_people(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> 
             group = group_id(campaign, recruiter, kind)
             recruiter.add_to_group(group, session.participant.external_id)
             Submission.objects.filter(session=session).update(grouped=True)
+
+
+def _name(study: Study, purpose: str) -> str:
+    return f"Similis {study.slug} {study.key[:6]}: {purpose}"

@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from django.db.models import QuerySet
 
 from similis_server.core.refusals import Refusal
 from similis_server.participation.models import Session
 from similis_server.recruiting.budget import terms_of
-from similis_server.recruiting.models import Service, Submission, Terms
+from similis_server.recruiting.models import Payment, Service, Submission, Terms
 from similis_server.recruiting.services import mturk_sites
 from similis_server.recruiting.services.prolific import COMPLETION_URL
+from similis_server.recruiting.work import work_of
 from similis_server.studies.models import Study
 
 MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
@@ -25,7 +26,10 @@ PARAMETERS = {
 
 # IDs go into the paths of API calls, and an unfilled placeholder would make everyone one person.
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_PLACEHOLDER = re.compile(r"%SURVEY_CODE%|\{\{.*\}\}")
+_MARKS = r"\$\{[^}]*\}|\{\{.*?\}\}|%[A-Z_]{3,}%|\{[A-Z_ .:]+\}|\[[A-Z_ .:%]+\]|<[A-Z_ ]+>"
+"""How survey tools and manuals write a value that is to be filled in."""
+_PLACEHOLDER = re.compile(rf".*(?:{_MARKS}).*|\$[A-Z_]+|X{{3,}}|ID|null|undefined", re.IGNORECASE)
+_SONA_CREDIT = re.compile(r"/(webstudy_credit\.aspx|WebstudyCredit)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,15 @@ class Ticket:
     listing: str
     submit_to: str
 
+    def persons_places(self, study: Study) -> QuerySet[Submission]:
+        return study.submissions.filter(service=self.service, person=self.person)
+
     def submissions(self, study: Study) -> QuerySet[Submission]:
-        return study.submissions.filter(
-            service=self.service, person=self.person, external_id=self.external_id
-        )
+        return self.persons_places(study).filter(external_id=self.external_id)
+
+    def blank(self, study: Study) -> Submission:
+        """An unsaved row for the place."""
+        return Submission(study=study, **vars(self))
 
 
 def submit_origin(given: Mapping[str, Any]) -> str:
@@ -86,8 +95,27 @@ def link_id(terms: Terms, given: Mapping[str, Any]) -> str:
     if type(found) not in (str, int) or not str(found).isprintable() or len(str(found)) > 200:
         raise Refusal("The ID in this link must be text of at most 200 characters.", "bad_link")
     if _PLACEHOLDER.fullmatch(person := str(found).strip()):
-        raise Refusal(f"This link has {person} in place of your ID.", "bad_link")
+        raise Refusal(
+            f"This link has {person} in place of your ID. Please tell the researchers.", "bad_link"
+        )
     return person
+
+
+def redirect_template(address: str) -> str:
+    """The address with `{id}` where SONA wants the ID. Other placeholders are refused."""
+    address = re.sub(r"\{(id|code)\}", lambda found: found[0].lower(), address, flags=re.IGNORECASE)
+    parts = urlsplit(address)
+    if _SONA_CREDIT.search(parts.path):
+        # SONA ends it in XXXX, in another tool's placeholder, in nothing, or leaves the name out.
+        kept = [pair for pair in parts.query.split("&") if pair.split("=")[0] != "survey_code"]
+        address = parts._replace(query="&".join([*filter(None, kept), "survey_code={id}"])).geturl()
+    rest = unquote(address.replace("{id}", "").replace("{code}", ""))
+    if left := re.search(rf"{_MARKS}|(?<==)X{{3,}}(?=&|$)", rest, re.IGNORECASE):
+        raise Refusal(
+            f"redirect_url: {left[0]} would not be filled in. Write {{id}} for the person's ID, "
+            "or {code} for their completion code."
+        )
+    return address
 
 
 class Exit(TypedDict):
@@ -95,26 +123,48 @@ class Exit(TypedDict):
     url: str
     form: dict[str, str] | None
     """Fields to post. None: a link to follow."""
+    code: str | None
+    """The code that the recruiter expects, where that is not the person's own."""
 
 
-def exit_of(session: Session) -> Exit | None:
+class Farewell(TypedDict):
+    exit: Exit | None
+    """None means that there is nowhere to go."""
+    notice: str
+
+
+def farewell(session: Session) -> Farewell:
+    """The way back from a finished session, unless taking it could pay for the work again."""
+    place = Submission.objects.filter(session=session).first()
+    if place is None:
+        return Farewell(exit=None, notice="")
+    if place.batch and (claim := (work := work_of(place)).claim):
+        site = place.campaign.site
+        if claim.kind == Payment.Kind.COMPENSATION:
+            notice = f"Your reward is being paid as a bonus, so please do not submit on {site}."
+            return Farewell(exit=None, notice=notice)
+        if len(work.places) > 1:
+            notice = f"This work is handed in. If you hold another place on {site}, return it."
+            return Farewell(exit=None, notice=notice)
+    return Farewell(exit=exit_from(place, session.completion_code), notice="")
+
+
+def exit_from(place: Submission, code: str) -> Exit | None:
     """None means that the completion code is all that the person needs."""
-    submission = Submission.objects.filter(session=session).first()
-    if submission is None:
-        return None
-    code = session.completion_code
-    if submission.service == Service.MTURK:
-        url = f"{submission.submit_to}/mturk/externalSubmit"
-        form = {"assignmentId": submission.external_id, "completion_code": code}
-        return Exit(label="Submit the HIT", url=url, form=form) if submission.submit_to else None
+    if place.service == Service.MTURK:
+        url = f"{place.submit_to}/mturk/externalSubmit"
+        form = {"assignmentId": place.external_id, "completion_code": code}
+        return (
+            Exit(label="Submit the HIT", url=url, form=form, code=None) if place.submit_to else None
+        )
 
-    terms = terms_of(submission.study)
-    if submission.service == Service.PROLIFIC:
-        shared = submission.batch.campaign.code if submission.batch else terms.prolific_code
+    terms = terms_of(place.study)
+    if place.service == Service.PROLIFIC:
+        shared = place.campaign.code if place.batch else terms.prolific_code
         url = f"{COMPLETION_URL}?{urlencode({'cc': shared or code})}"
-        return Exit(label="Return to Prolific", url=url, form=None)
+        return Exit(label="Return to Prolific", url=url, form=None, code=shared or None)
 
-    if not terms.redirect_url or ("{id}" in terms.redirect_url and not submission.person):
+    if not terms.redirect_url or ("{id}" in terms.redirect_url and not place.person):
         return None
-    url = terms.redirect_url.replace("{code}", code).replace("{id}", quote(submission.person, ""))
-    return Exit(label="Continue", url=url, form=None)
+    url = terms.redirect_url.replace("{code}", code).replace("{id}", quote(place.person, ""))
+    return Exit(label="Continue", url=url, form=None, code=None)

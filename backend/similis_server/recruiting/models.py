@@ -71,6 +71,14 @@ class Campaign(models.Model):
     returning = models.BooleanField(help_text="For premium participants of this study alone.")
     paced = models.BooleanField(help_text="Places are offered as rounds need them.")
     code = models.CharField(max_length=10, default=completion_code)
+    reserved_for = models.ForeignKey(
+        "Submission",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="invitations",
+        help_text="Its one place pays for this lapsed place's work, and no one else may take it.",
+    )
 
     currency = models.CharField(max_length=3)
     reward = models.PositiveIntegerField()
@@ -84,7 +92,7 @@ class Campaign(models.Model):
     error = models.TextField(blank=True, help_text="What went wrong in the last sync.")
     study_state = models.CharField(max_length=10, blank=True, help_text="At the last sync.")
     due_at = models.DateTimeField(default=timezone.now)
-    synced_at = models.DateTimeField(null=True, blank=True)
+    synced_at = models.DateTimeField(null=True, blank=True, help_text="The last with no fault.")
     active_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -126,9 +134,14 @@ class Batch(models.Model):
 
     class State(models.TextChoices):
         DRAFT = "draft"
+        SCHEDULED = "scheduled"
+        OPENING = "opening"
+        """A call to open it has begun, and the service has not been read since."""
         OPEN = "open"
         PAUSED = "paused"
         ENDED = "ended"
+
+    MAY_TAKE_PEOPLE = (State.SCHEDULED, State.OPENING, State.OPEN)
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="batches")
     token = models.CharField(max_length=24, default=random_key)
@@ -139,6 +152,12 @@ class Batch(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     posted = models.PositiveIntegerField(default=0, help_text="Places that the service shows.")
     taken = models.PositiveIntegerField(default=0, help_text="Places in hand or handed in.")
+    vacated = models.PositiveIntegerField(
+        default=0, help_text="Places that were handed in and then freed, as far as acted on."
+    )
+    stalled = models.BooleanField(
+        default=False, help_text="It was full, and the service waits for word to refill it."
+    )
 
     class Meta:
         ordering = ["pk"]
@@ -146,6 +165,12 @@ class Batch(models.Model):
 
     def __str__(self) -> str:
         return self.external_id or f"batch {self.pk}"
+
+    @property
+    def needs_more_places(self) -> bool:
+        """Whether it was stopped on the service's site, which only more places can undo."""
+        stopped = self.state == Batch.State.ENDED and not self.stalled
+        return stopped and self.taken < self.posted and self.places <= self.posted
 
 
 class Group(models.Model):
@@ -189,12 +214,25 @@ class Submission(models.Model):
     submit_to = models.CharField(max_length=200, blank=True)
     batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="submissions")
     session = models.OneToOneField(Session, models.SET_NULL, null=True, related_name="submission")
+    successor = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="predecessors",
+        help_text="The person's other place, which now holds the session that this one had.",
+    )
     status = models.CharField(max_length=10, choices=Status, default=Status.WORKING)
+    asked_to_return = models.BooleanField(default=False)
     rejection = models.TextField(blank=True, help_text="The researcher's reason for rejecting it.")
     grouped = models.BooleanField(default=False)
     arrived_at = models.DateTimeField(default=timezone.now)
     withdrawn_at = models.DateTimeField(null=True, blank=True)
     finished_before_withdrawal = models.BooleanField(default=False)
+    # With these, a code or a token that comes again is told that its answers are gone.
+    withdrawn_code = models.CharField(max_length=10, blank=True)
+    withdrawn_key = models.UUIDField(null=True, blank=True, db_index=True, editable=False)
+    withdrawn_answers = models.PositiveIntegerField(default=0, help_text="In all their sessions.")
 
     class Meta:
         indexes = [models.Index(fields=["study", "person"])]
@@ -210,9 +248,24 @@ class Submission(models.Model):
     def __str__(self) -> str:
         return f"submission {self.pk}"
 
+    @property
+    def campaign(self) -> Campaign:
+        """Only a place that Similis posted has one."""
+        assert self.batch is not None
+        return self.batch.campaign
 
-FINISHED = Q(finished_before_withdrawal=True) | Q(
-    session__isnull=False, session__answered=F("session__total")
+    @property
+    def finished(self) -> bool:
+        """`FINISHED`, for a row in hand."""
+        if self.session is None:
+            return self.finished_before_withdrawal or self.successor_id is not None
+        return self.session.answered == self.session.total
+
+
+FINISHED = (
+    Q(session__isnull=False, session__answered=F("session__total"))
+    | Q(finished_before_withdrawal=True)
+    | Q(successor__isnull=False)
 )
 """Submissions whose every trial was answered, which is all that pay depends on."""
 
@@ -246,6 +299,8 @@ class Payment(Priced):
     class Kind(models.TextChoices):
         REWARD = "reward"
         BONUS = "bonus"
+        COMPENSATION = "compensation"
+        """The reward of a lapsed place, which goes out as a bonus."""
 
     class State(models.TextChoices):
         DUE = "due"
@@ -256,7 +311,7 @@ class Payment(Priced):
 
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="payments")
     submission = models.ForeignKey(Submission, models.PROTECT, related_name="payments")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=12, choices=Kind)
     reason = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.DUE)
     token = models.CharField(max_length=24, default=random_key)
@@ -288,12 +343,14 @@ class Order(Priced):
         PUBLISH = "publish"
         EXTEND = "extend"
         APPROVE = "approve"
+        COMPENSATE = "compensate"
         BONUS = "bonus"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="orders")
     campaign = models.ForeignKey(Campaign, models.PROTECT, null=True, related_name="orders")
     kind = models.CharField(max_length=10, choices=Kind)
     details = models.JSONField()
+    people = models.JSONField(default=list, blank=True, help_text="The IDs of those it pays.")
     summary = models.TextField()
     warning = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)

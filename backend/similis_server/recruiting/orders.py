@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.forms import model_to_dict
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
+from django.utils.text import get_text_list
 
 from similis_server.core.refusals import Conflict, NotFound, Refusal
+from similis_server.participation.models import Session
 from similis_server.recruiting import budget, campaigns, payments, wages
 from similis_server.recruiting.models import FINISHED, Campaign, Order, Payment, Submission
 from similis_server.recruiting.money import Money
 from similis_server.recruiting.services import connect
+from similis_server.recruiting.work import Work, work_of, works_of
 from similis_server.studies.models import Study, random_key
 
 PRICE_HOLDS = timedelta(minutes=30)
@@ -21,6 +24,9 @@ _PLANNED = [
     *("service", "endpoint", "project", "description", "minutes", "returning", "paced"),
     *("currency", "reward", "fee", "places"),
 ]
+_COMPENSATION = "Reward for finished work"
+_INVITATION = "Only you can see this. It pays for work that you have finished: accept and submit."
+_NAMES_IN_SUMMARY = 3
 
 
 def recruit(study: Study, **request: Any) -> Order:
@@ -34,6 +40,7 @@ def publish(study: Study, *, campaign: int) -> Order:
     """The places of a draft."""
     found = campaigns.find(study, campaign)
     _require_state(found, Campaign.State.DRAFT)
+    campaigns.quote_fee(found, found.reward, found.places, check=True)
     return _order_places(Order.Kind.PUBLISH, found, found.places, {"places": found.places})
 
 
@@ -47,12 +54,29 @@ def extend(study: Study, *, campaign: int, places: int) -> Order:
 def approve(study: Study, *, submission: int) -> Order:
     """The reward of someone who submitted without finishing here. Its place is already held."""
     found, campaign = campaigns.find_submission(study, submission)
-    _require_submitted(found)
+    _require_approvable(found)
     summary = f"Approve {found.person} on {campaign.site}, for {campaign.pay}."
     order = _priced(Order.Kind.APPROVE, campaign, 1, campaign.reward, campaign.fee, summary)
-    order.details = {"submission": submission}
+    order.details, order.people = {"submission": submission}, [found.person]
     order.save()
     return order
+
+
+def compensate(study: Study, *, submission: int) -> Order:
+    """The reward of someone whose place was returned or timed out."""
+    found, _ = campaigns.find_submission(study, submission)
+    work = work_of(found)
+    _require_stranded(work)
+    place = work.places[0]
+    if connect(place.campaign).bonus_needs_submission:
+        return _order_invitation(place)
+    order = _order_bonus(place.campaign, [place], work.reward.cents, _COMPENSATION)
+    order.kind, order.warning = Order.Kind.COMPENSATE, ""
+    order.summary = (
+        f"The reward of {work.reward} for {place.person}, whose place has lapsed, as a bonus on "
+        f"{place.campaign.site}. It is not sent if they submit or take another place first."
+    )
+    return _offer(order, place.campaign)
 
 
 def bonus(
@@ -70,24 +94,17 @@ def bonus(
     if people:
         theirs = theirs.filter(pk__in=[_named(theirs, name) for name in people])
     else:
-        theirs = theirs.filter(FINISHED, status=Submission.Status.APPROVED)
+        theirs = theirs.filter(FINISHED, status=Submission.Status.APPROVED, successor=None)
     if premium:
         theirs = theirs.filter(session__grade__gt=study.premium_grade)
-    chosen = list(theirs.exclude(pk__in=_given(found, reason)).values_list("pk", flat=True))
+    chosen = list(theirs.exclude(pk__in=_given(found, reason)).order_by("pk"))
     if not chosen:
         raise Conflict(
             "No one is left to get this bonus. It goes to finished, approved work unless you "
             "name people, and once for each reason.",
             "no_one",
         )
-    fee = connect(found).fee(amount, 1)
-    summary = (
-        f"A bonus of {Money(amount, found.currency)} on {found.site} for {len(chosen):,} "
-        f"submission{pluralize(chosen)}: {reason}"
-    )
-    order = _priced(Order.Kind.BONUS, found, len(chosen), amount, fee, summary)
-    order.details = {"submissions": chosen, "amount": amount, "fee": fee, "reason": reason}
-    return _offer(order, found)
+    return _offer(_order_bonus(found, chosen, amount, reason), found)
 
 
 def find(study: Study, number: int) -> Order:
@@ -116,47 +133,141 @@ def confirm(study: Study, number: int, researcher: str) -> Order:
 
 
 def _carry_out(order: Order, campaign: Campaign) -> None:
+    """Check again all that the order rests on, since it may have changed after the pricing."""
     row, details = Campaign.objects.filter(pk=campaign.pk), order.details
+    if campaign.reserved_for and order.campaign is None:
+        _require_stranded(work_of(campaign.reserved_for))
+        row.update(state=Campaign.State.RUNNING, held=F("places"))
+        return
     match order.kind:
         case Order.Kind.RECRUIT | Order.Kind.PUBLISH:
             _require_state(campaign, Campaign.State.DRAFT)
-            _require_not_closed(campaign.study)
+            _require_room(campaign, campaign.places)
             row.update(state=Campaign.State.RUNNING, held=F("places"))
         case Order.Kind.EXTEND:
             _require_state(campaign, *Campaign.UNDER_WAY)
+            _require_room(campaign, details["places"])
             row.update(places=F("places") + details["places"], held=F("held") + details["places"])
         case Order.Kind.APPROVE:
             submission = Submission.objects.get(pk=details["submission"])
-            _require_submitted(submission)
-            payments.owe_reward(campaign, submission)
-        case Order.Kind.BONUS:
+            _require_approvable(submission)
+            payments.owe_reward(submission)
+        case Order.Kind.BONUS | Order.Kind.COMPENSATE:
             _owe_bonuses(campaign, **details)
 
 
-def _owe_bonuses(
-    campaign: Campaign, submissions: list[int], amount: int, fee: int, reason: str
-) -> None:
-    about = {"campaign": campaign, "kind": Payment.Kind.BONUS, "reason": reason}
-    price = {"amount": amount, "fee": fee, "currency": campaign.currency}
-    rows = {payment.submission_id: payment for payment in Payment.objects.filter(**about)}
-    # Another order, with this reason in other capitals, may have been confirmed since the pricing.
-    served = {*rows, *_given(campaign, reason).values_list("submission", flat=True)}
-    Payment.objects.bulk_create(
-        Payment(submission_id=pk, **about, **price) for pk in submissions if pk not in served
-    )
-    for failed in (rows[pk] for pk in submissions if pk in rows):
-        # Keeping the baseline lets a payment that turned up after all be seen, and not repeated.
-        Payment.objects.filter(pk=failed.pk, state=Payment.State.FAILED).update(
-            state=Payment.State.DUE,
-            token=random_key(),
-            baseline=failed.baseline if failed.amount == amount else None,
-            error="",
-            **price,
+def _order_bonus(campaign: Campaign, chosen: list[Submission], amount: int, reason: str) -> Order:
+    unsubmitted = [place for place in chosen if place.status not in Submission.HANDED_IN]
+    if unsubmitted and connect(campaign).bonus_needs_submission:
+        raise Conflict(
+            f"{campaign.site} pays a bonus only on submitted work, and {_names(unsubmitted)} has "
+            "none. Once a place has lapsed, compensate them instead.",
+            "not_submitted",
         )
+    unpaid = _unpaid(campaign, [place.pk for place in chosen])
+    replaced, pay = _rewards_replaced(unpaid, amount), Money(amount, campaign.currency)
+    fee = campaigns.quote_fee(campaign, amount, 1)
+    summary = f"A bonus of {pay} on {campaign.site} for {_names(chosen)}: {reason}"
+    order = _priced(Order.Kind.BONUS, campaign, len(chosen), amount, fee, summary)
+    order.people = [place.person for place in chosen]
+    order.details = {"submissions": [place.pk for place in chosen], "replaced": replaced}
+    order.details |= {"amount": amount, "fee": fee, "reason": reason}
+    if replaced:
+        names = _names([unpaid[pk].holder for pk in replaced])
+        order.warning = f"For {names}, whose place has lapsed, this counts as the reward."
+    elif owed := [work.holder for work in unpaid.values() if work.owed]:
+        order.warning = f"This is extra: the reward of {_names(owed)} is still to be paid."
+    return order
+
+
+def _unpaid(campaign: Campaign, submissions: list[int]) -> dict[int, Work]:
+    """The work of those of these places whose reward is neither paid nor withheld."""
+    theirs = Submission.objects.filter(batch__campaign=campaign)
+    wanted = set(submissions)
+    return {
+        place.pk: work
+        for work in works_of(theirs.exclude(status=Submission.Status.APPROVED))
+        for place in work.places
+        if place.pk in wanted and not (work.times_paid or work.rejected)
+    }
+
+
+def _rewards_replaced(unpaid: dict[int, Work], amount: int) -> list[int]:
+    """The places whose reward a bonus of this size would be. A smaller one is always extra."""
+    covered = {pk: work for pk, work in unpaid.items() if amount >= work.reward.cents}
+    for work in covered.values():
+        if not work.stranded or work.compensating:
+            raise Conflict(
+                f"The reward of {work.holder.person} is being paid, or will be when they submit, "
+                "so a bonus of that size could pay it twice. Order it once the reward is settled.",
+                "reward_pending",
+            )
+    if len({work.holder.pk for work in covered.values()}) < len(covered):
+        raise Refusal("Two of these submissions are for the same work. Name only one.")
+    return sorted(covered)
+
+
+def _owe_bonuses(
+    campaign: Campaign,
+    submissions: list[int],
+    amount: int,
+    fee: int,
+    reason: str,
+    replaced: Sequence[int] = (),
+) -> None:
+    served = set(_given(campaign, reason).values_list("submission", flat=True)) & set(submissions)
+    if served:
+        names = _names(
+            list(Submission.objects.filter(pk__in=sorted(served)[:_NAMES_IN_SUMMARY])), len(served)
+        )
+        raise Conflict(
+            f"Another order has since given {names} a bonus for this reason, so this one was not "
+            "confirmed. Order again to pay anyone who is left.",
+            "stale",
+        )
+    unpaid = _unpaid(campaign, submissions)
+    if _rewards_replaced(unpaid, amount) != list(replaced):
+        raise Conflict("What they are owed has changed since this price. Order again.", "stale")
+
+    about = {"amount": amount, "fee": fee, "currency": campaign.currency, "reason": reason}
+    bonuses = campaign.payments.filter(kind=Payment.Kind.BONUS, reason=reason)
+    failed = {payment.submission_id: payment for payment in bonuses}
+    new = []
+    for pk in submissions:
+        kind = Payment.Kind.COMPENSATION if pk in replaced else Payment.Kind.BONUS
+        earlier = unpaid[pk].compensation if pk in replaced else failed.get(pk)
+        if earlier is None:
+            new.append(Payment(campaign=campaign, submission_id=pk, kind=kind, **about))
+            continue
+        # Keeping the baseline lets a payment that turned up after all be seen, and not repeated.
+        baseline = earlier.baseline if earlier.amount == amount else None
+        Payment.objects.filter(pk=earlier.pk, state=Payment.State.FAILED).update(
+            state=Payment.State.DUE, token=random_key(), baseline=baseline, error="", **about
+        )
+        campaigns.wake(earlier.campaign)
+    Payment.objects.bulk_create(new)
+
+
+def _order_invitation(place: Submission) -> Order:
+    """A campaign of one place that only this person can take, for work that they have done."""
+    if not place.finished:
+        raise Conflict(
+            f"{place.person} has no finished work that a place could pay for.", "no_work"
+        )
+    campaign = place.campaign
+    summary = (
+        f"One place on {campaign.site} that only {place.person} can take, to pay {campaign.pay} "
+        "for the work that they finished. They are told by email, and need only accept and submit."
+    )
+    order = _priced(Order.Kind.COMPENSATE, campaign, 1, campaign.reward, campaign.fee, summary)
+    order.campaign, order.people = None, [place.person]
+    order.details = model_to_dict(campaign, _PLANNED) | {"reserved_for_id": place.pk, "places": 1}
+    order.details |= {"description": _INVITATION, "returning": False, "paced": False}
+    return _offer(order, campaign)
 
 
 def _order_places(kind: str, campaign: Campaign, places: int, details: dict[str, Any]) -> Order:
-    _require_not_closed(campaign.study)
+    _require_room(campaign, places)
     summary = (
         f"{places:,} {'more ' * (kind == Order.Kind.EXTEND)}place{pluralize(places)} on "
         f"{campaign.site}{' for premium participants' * campaign.returning}, at {campaign.pay} "
@@ -189,7 +300,7 @@ def _offer(order: Order, campaign: Campaign) -> Order:
 
 
 def _given(campaign: Campaign, reason: str) -> QuerySet[Payment, Any]:
-    bonuses = campaign.payments.filter(kind=Payment.Kind.BONUS, reason__iexact=reason)
+    bonuses = campaign.payments.exclude(kind=Payment.Kind.REWARD).filter(reason__iexact=reason)
     return bonuses.exclude(state=Payment.State.FAILED).values("submission")
 
 
@@ -204,6 +315,13 @@ def _named(submissions: QuerySet[Submission], name: str) -> int:
     return found.pk
 
 
+def _names(places: list[Submission], count: int = 0) -> str:
+    """The first few people's IDs, and how many follow of `count` in all."""
+    shown = [place.person for place in places[:_NAMES_IN_SUMMARY]]
+    more = (count or len(places)) - len(shown)
+    return str(get_text_list(shown + [f"{more:,} more"] * (more > 0), "and"))
+
+
 def _require_state(campaign: Campaign, *states: str) -> None:
     if campaign.state not in states:
         raise Conflict(
@@ -211,14 +329,49 @@ def _require_state(campaign: Campaign, *states: str) -> None:
         )
 
 
-def _require_not_closed(study: Study) -> None:
+def _require_room(campaign: Campaign, places: int) -> None:
+    """Refuse places that the study could not let people use."""
+    study = campaign.study
+    if campaign.reserved_for_id:
+        raise Conflict(f"{campaign} is for one person's finished work.".capitalize(), "reserved")
     if study.state == Study.State.CLOSED:
         raise Conflict("The study is closed. Open it before recruiting.", "closed")
+    if study.max_sessions is None:
+        return
+    finished = Q(batches__submissions__session__state=Session.State.FINISHED)
+    under_way = study.campaigns.filter(state__in=Campaign.UNDER_WAY, reserved_for=None)
+    counts = under_way.annotate(used=Count("batches__submissions", filter=finished))
+    promised = sum(max(0, row.places - row.used) for row in counts)
+    done = study.sessions.filter(state=Session.State.FINISHED).count()
+    if places > (room := max(0, study.max_sessions - done - promised)):
+        raise Conflict(
+            f"The study closes at {study.max_sessions:,} sessions. With {done:,} finished and "
+            f"{promised:,} more ordered, there is room for {room:,}. Order fewer places, or raise "
+            "max_sessions.",
+            "over_max_sessions",
+        )
 
 
-def _require_submitted(submission: Submission) -> None:
+def _require_approvable(submission: Submission) -> None:
     if submission.status != Submission.Status.SUBMITTED or submission.rejection:
         raise Conflict(
-            "Only a submission that awaits a decision can be approved. Pay any other as a bonus.",
+            "Only a submission that awaits a decision can be approved. Compensate one that lapsed.",
             "decided",
+        )
+    if work_of(submission).claim:
+        raise Conflict(
+            f"The reward of {submission.person} is paid or on its way.", "reward_pending"
+        )
+
+
+def _require_stranded(work: Work) -> None:
+    person = work.holder.person
+    if work.claim or work.compensating or work.invitation():
+        raise Conflict(f"The reward of {person} is paid or on its way.", "reward_pending")
+    if work.rejected:
+        raise Conflict(f"The work of {person} was rejected.", "decided")
+    if not work.stranded:
+        raise Conflict(
+            f"{person} holds a place or has submitted one, and approval pays that.",
+            "reward_pending",
         )

@@ -8,6 +8,7 @@ failed    Known not to be paid. Its money is free again.
 
 A service approves a submission at most once, so a reward is sent again whenever a fresh listing
 shows it still waiting. A bonus can be paid twice, so one that was sent is looked for instead.
+Compensation travels as a bonus does.
 """
 
 from collections.abc import Iterator
@@ -20,76 +21,82 @@ from django.utils import timezone
 
 from similis_server.core.refusals import Conflict
 from similis_server.recruiting import budget
-from similis_server.recruiting.models import FINISHED, Campaign, Payment, Submission
+from similis_server.recruiting.models import Campaign, Payment, Submission
 from similis_server.recruiting.services.interface import (
     Declined,
     NoAnswer,
     Recruiter,
     Unavailable,
+    adding,
     noting,
 )
+from similis_server.recruiting.work import hand_over, work_of, works_of
 from similis_server.studies import lifecycle
 
-State, Status = Payment.State, Submission.Status
+Kind, State, Status = Payment.Kind, Payment.State, Submission.Status
 
 ARRIVES_WITHIN = timedelta(minutes=2)
 SETTLES_WITHIN = timedelta(hours=1)
 UNSETTLED = (State.DUE, State.SENT, State.DOUBTFUL)
 
 
-def owe_reward(campaign: Campaign, submission: Submission) -> Payment:
-    """The submission's one reward row."""
+def owe_reward(submission: Submission) -> None:
+    """Have the submission's one reward row stand."""
+    campaign = submission.campaign
     price = {"amount": campaign.reward, "fee": campaign.fee, "currency": campaign.currency}
-    return Payment.objects.get_or_create(
-        submission=submission, kind=Payment.Kind.REWARD, defaults={"campaign": campaign, **price}
-    )[0]
+    payment, _ = Payment.objects.get_or_create(
+        submission=submission, kind=Kind.REWARD, defaults={"campaign": campaign, **price}
+    )
+    if payment.state == State.FAILED:
+        _move(payment, State.DUE, error="")
 
 
 @transaction.atomic
-def record_status(campaign: Campaign, submission: Submission, status: str) -> None:
+def record_status(submission: Submission, status: str) -> None:
     """Take the service's word on a submission, whoever decided it, and square the ledger."""
     rows = Submission.objects.filter(pk=submission.pk).exclude(status=Status.APPROVED)
     if not rows.update(status=status):
         return
-    reward = submission.payments.filter(kind=Payment.Kind.REWARD)
+    reward = submission.payments.filter(kind=Kind.REWARD)
     if status == Status.APPROVED:
-        owe_reward(campaign, submission)
+        owe_reward(submission)
         reward.update(state=State.PAID, paid_at=timezone.now(), error="")
-    elif status == Status.SUBMITTED:
-        reward.filter(state=State.FAILED).update(state=State.DUE, error="")
     elif status in (Status.REJECTED, Status.LAPSED):
-        reward.update(state=State.FAILED, error=f"{campaign.site}: {Status(status).label}.")
+        why = f"{submission.campaign.site}: {Status(status).label}."
+        reward.update(state=State.FAILED, error=why)
+
+
+def check_status(submission: Submission, recruiter: Recruiter) -> None:
+    """Ask the service about one submission now, since it may have changed after the last sync."""
+    status = recruiter.status(submission)
+    if status and status != submission.status:
+        record_status(submission, status)
 
 
 def pay_rewards(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
     """Approve all finished work, whatever its grade, and carry out the researcher's decisions."""
     waiting = Submission.objects.filter(batch__campaign=campaign, status=Status.SUBMITTED)
-    earned = waiting.filter(FINISHED, rejection="").exclude(payments__kind=Payment.Kind.REWARD)
-    if earned.exists():
-        with transaction.atomic():
-            # A rejection takes the same lock, so that a submission gets one or the other.
-            lifecycle.locked(campaign.study_id)
-            for submission in earned.order_by("pk"):
-                owe_reward(campaign, submission)
-
-    owed = campaign.payments.filter(
-        kind=Payment.Kind.REWARD, state__in=UNSETTLED, submission__in=waiting
-    )
+    _owe_what_is_earned(campaign, recruiter, waiting.filter(rejection=""))
+    owed = campaign.payments.filter(kind=Kind.REWARD, state__in=UNSETTLED, submission__in=waiting)
     for payment in _in_turn(campaign, owed):
         with noting(faults):
-            sending = _move(payment, State.SENT, sent_at=timezone.now())
-            if sending and recruiter.approve(payment.submission):
-                record_status(campaign, payment.submission, Status.APPROVED)
+            _approve(payment, recruiter)
 
     for submission in waiting.exclude(rejection=""):
         with noting(faults):
             recruiter.reject(submission)
-            record_status(campaign, submission, Status.REJECTED)
+            record_status(submission, Status.REJECTED)
+
+    for work in works_of(waiting.filter(asked_to_return=False)):
+        for place in work.duplicates:
+            with noting(faults):
+                if not place.asked_to_return and recruiter.ask_to_return(place):
+                    Submission.objects.filter(pk=place.pk).update(asked_to_return=True)
 
 
 def pay_bonuses(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
     """Look for the bonuses that were sent, then send those that are due."""
-    bonuses = campaign.payments.filter(kind=Payment.Kind.BONUS).select_related("submission")
+    bonuses = campaign.payments.exclude(kind=Kind.REWARD).select_related("submission")
     for payment in bonuses.filter(state__in=[State.SENT, State.DOUBTFUL]):
         with noting(faults):
             _look_for(payment, recruiter)
@@ -98,6 +105,40 @@ def pay_bonuses(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> 
             _send(payment, recruiter)
         except (Declined, Conflict) as refusal:
             _move(payment, State.FAILED, error=str(refusal))
+
+
+def _owe_what_is_earned(
+    campaign: Campaign, recruiter: Recruiter, submitted: QuerySet[Submission]
+) -> None:
+    earned = [work for work in works_of(submitted) if work.finished and not work.claim]
+    if not earned:
+        return
+    for work in earned:
+        if work.compensation:
+            # One that was written off as unpaid may have arrived after all.
+            _has_arrived(work.compensation, recruiter)
+    with transaction.atomic():
+        # Rejections and compensation take the same lock, so that work gets only one of the three.
+        lifecycle.locked(campaign.study_id)
+        for work in works_of(submitted):
+            ours = [place for place in work.undecided if place.campaign == campaign]
+            if work.finished and ours and not work.claim:
+                hand_over(work, ours[0])
+                owe_reward(ours[0])
+
+
+def _approve(payment: Payment, recruiter: Recruiter) -> None:
+    if not _move(payment, State.SENT, sent_at=timezone.now(), error=""):
+        return
+    person = payment.submission.person
+    try:
+        with adding(f"{person} may have been approved. If not, Similis approves them again."):
+            approved = recruiter.approve(payment.submission)
+    except (Declined, Unavailable) as error:
+        _move(payment, State.DUE, error=str(error))
+        raise
+    if approved:
+        record_status(payment.submission, Status.APPROVED)
 
 
 def _in_turn(campaign: Campaign, payments: QuerySet[Payment]) -> Iterator[Payment]:
@@ -126,10 +167,11 @@ def _send(payment: Payment, recruiter: Recruiter) -> None:
     if ready.fee != payment.fee:
         with budget.within_budget(payment.campaign.study_id):
             Payment.objects.filter(pk=payment.pk, state=State.DUE).update(fee=ready.fee)
-    if not _move(payment, State.SENT, sent_at=timezone.now(), baseline=unexplained):
+    if not _commit_to_send(payment, recruiter, unexplained):
         return
     try:
-        ready.send()
+        with adding(_if_lost(payment, recruiter)):
+            ready.send()
     except Unavailable:
         _move(payment, State.DUE)
         raise
@@ -138,10 +180,38 @@ def _send(payment: Payment, recruiter: Recruiter) -> None:
         raise
 
 
-def _look_for(payment: Payment, recruiter: Recruiter) -> None:
-    assert payment.baseline is not None
-    if _unexplained(payment, recruiter) > payment.baseline:
+def _commit_to_send(payment: Payment, recruiter: Recruiter, baseline: int) -> bool:
+    """Mark a bonus as sent. Compensation must still be the only way for its work to be paid."""
+    sending = {"sent_at": timezone.now(), "baseline": baseline}
+    if payment.kind == Kind.BONUS:
+        return _move(payment, State.SENT, **sending)
+    for place in work_of(payment.submission).places:
+        check_status(place, recruiter)
+    with transaction.atomic():
+        lifecycle.locked(payment.campaign.study_id)
+        if not work_of(payment.submission).stranded:
+            raise Conflict("It was not sent, as they had since submitted or taken another place.")
+        return _move(payment, State.SENT, **sending)
+
+
+def _if_lost(payment: Payment, recruiter: Recruiter) -> str:
+    then = "sends it again in a way that cannot pay twice"
+    if not recruiter.repeats_ignored_for:
+        then = "will not send it again: if it does not show within an hour, you decide"
+    person = payment.submission.person
+    return f"{payment.pay} may have been paid to {person}. Similis looks for it, and {then}."
+
+
+def _has_arrived(payment: Payment, recruiter: Recruiter) -> bool:
+    """Whether the service shows a bonus that may have been sent. If so, it is marked as paid."""
+    arrived = payment.baseline is not None and _unexplained(payment, recruiter) > payment.baseline
+    if arrived:
         _move(payment, State.PAID, paid_at=timezone.now(), error="")
+    return arrived
+
+
+def _look_for(payment: Payment, recruiter: Recruiter) -> None:
+    if _has_arrived(payment, recruiter):
         return
     if payment.state == State.DOUBTFUL or payment.sent_at is None:
         return
@@ -160,7 +230,7 @@ def _unexplained(payment: Payment, recruiter: Recruiter) -> int:
 
 
 def _equal_bonuses(payment: Payment, *states: str) -> int:
-    alike = payment.submission.payments.filter(kind=Payment.Kind.BONUS, amount=payment.amount)
+    alike = payment.submission.payments.filter(amount=payment.amount).exclude(kind=Kind.REWARD)
     return alike.filter(state__in=states).exclude(pk=payment.pk).count()
 
 

@@ -1,47 +1,70 @@
-"""Who took part, who was paid, and where the two disagree. These lists hold recruiters' IDs."""
+"""How recruiting stands: what the services have confirmed, and where work and pay disagree."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import (
-    Case,
-    Count,
-    Exists,
-    OuterRef,
-    Q,
-    QuerySet,
-    Sum,
-    TextChoices,
-    Value,
-    When,
-)
+from django.db.models import Case, Count, Q, QuerySet, TextChoices, When
+from django.template.defaultfilters import pluralize
 
-from similis.interchange.formats import write_rows
-from similis_server.participation.sessions import accepting
-from similis_server.recruiting import budget, wages
-from similis_server.recruiting.models import FINISHED, Campaign, Payment, Submission, Terms
-from similis_server.recruiting.money import units
+from similis_server.recruiting import budget, campaigns, wages
+from similis_server.recruiting.models import (
+    FINISHED,
+    Batch,
+    Campaign,
+    Payment,
+    Service,
+    Submission,
+    Terms,
+)
+from similis_server.recruiting.money import Money
+from similis_server.recruiting.work import Work, works_of
 from similis_server.studies.models import Study
 
-Status = Submission.Status
+Kind, State, Status = Payment.Kind, Payment.State, Submission.Status
+
+
+class Phase(TextChoices):
+    """What a campaign is doing at its service, which can lag behind what was asked of it."""
+
+    DRAFT = "draft"
+    STARTING = "starting"
+    RUNNING = "running"
+    WAITING = "waiting"
+    PAUSING = "pausing"
+    PAUSED = "paused"
+    STOPPING = "stopping"
+    STOPPED = "stopped"
 
 
 class Problem(TextChoices):
     UNPAID = "unpaid", "Worked, not paid"
     UNDECIDED = "undecided", "Submitted without finishing"
+    DUPLICATE = "duplicate", "Paid, then submitted"
+    PAID_TWICE = "paid_twice", "Paid twice"
     PAID_WITHOUT_DATA = "paid_without_data", "Paid without finishing"
+
+
+class Action(TextChoices):
+    """What the researcher can do about a problem."""
+
+    NONE = ""
+    COMPENSATE = "compensate"
+    DECIDE = "decide"
+    REJECT = "reject"
 
 
 @dataclass(frozen=True)
 class Progress:
     campaign: Campaign
+    phase: Phase
     batches: list[str]
     """The IDs of its HITs, or of its Prolific study."""
     offered: int
     taken: int
     approved: int
     note: str
-    """Why it is taking no one, if that is not plain."""
+    """What the phase means for people and money, if that is not plain."""
     warning: str
 
 
@@ -49,6 +72,9 @@ class Progress:
 class Mismatch:
     submission: Submission
     problem: Problem
+    owed: Money
+    action: Action
+    advice: str
 
 
 @dataclass(frozen=True)
@@ -60,104 +86,158 @@ class Standing:
     campaigns: list[Progress]
     problems: list[Mismatch]
     stuck_payments: list[Payment]
+    pending_payments: list[Payment]
+    link_faults: list[str]
 
 
 def standing_of(study: Study) -> Standing:
+    terms = budget.terms_of(study)
     return Standing(
-        terms=budget.terms_of(study),
+        terms=terms,
         spend=budget.spend_of(study),
         campaigns=[progress_of(campaign) for campaign in study.campaigns.all()],
-        problems=[
-            Mismatch(row, Problem(vars(row)["problem"]))
-            for row in _people(study).filter(~Q(problem=""), batch__isnull=False)
-        ],
-        stuck_payments=list(
-            _ledger(study).filter(
-                kind=Payment.Kind.BONUS, state__in=[Payment.State.DOUBTFUL, Payment.State.FAILED]
-            )
-        ),
+        problems=problems_of(study),
+        stuck_payments=list(_stuck(study)),
+        pending_payments=list(ledger_of(study).filter(state__in=[State.DUE, State.SENT])),
+        link_faults=_link_faults(study, terms),
     )
+
+
+def alerts_of(study: Study) -> list[str]:
+    """What the study's overview must not be silent about."""
+    alerts = _link_faults(study, budget.terms_of(study))
+    if not (every := list(study.campaigns.all())):
+        return alerts
+    problems = problems_of(study)
+    unpaid = Counter(row.submission.campaign for row in problems if row.problem == Problem.UNPAID)
+    for campaign in (campaign for campaign in every if campaign.error):
+        waiting = unpaid[campaign]
+        sentences = [
+            f"Campaign {campaign.pk}: {campaign.error}",
+            progress_of(campaign).note,
+            f"{waiting:,} finished session{pluralize(waiting, ' is,s are')} unpaid."
+            * (waiting > 0),
+        ]
+        alerts.append(" ".join(filter(None, sentences)))
+    if count := sum(row.action != Action.NONE for row in problems) + _stuck(study).count():
+        alerts.append(f"{count:,} payment{pluralize(count, ' waits,s wait')} for your decision.")
+    return alerts
+
+
+def ledger_of(study: Study) -> QuerySet[Payment]:
+    return Payment.objects.filter(campaign__study=study).select_related("campaign", "submission")
 
 
 def progress_of(campaign: Campaign) -> Progress:
     approved = Count("submissions", filter=Q(submissions__status=Status.APPROVED))
-    batches = campaign.batches.exclude(external_id="").annotate(approved=approved).order_by("pk")
+    batches = list(campaign.batches.annotate(approved=approved).order_by("pk"))
+    open_to_people = any(
+        b.state in Batch.MAY_TAKE_PEOPLE and b.approved < b.places for b in batches
+    )
+    phase = _phase(campaign, batches, open_to_people)
+    unpublished = (Batch.State.DRAFT, Batch.State.SCHEDULED, Batch.State.OPENING)
     return Progress(
         campaign=campaign,
-        batches=[batch.external_id for batch in batches],
-        offered=sum(batch.posted for batch in batches if batch.state != batch.State.DRAFT),
+        phase=phase,
+        batches=[batch.external_id for batch in batches if batch.external_id],
+        offered=sum(b.posted for b in batches if b.state not in unpublished or b.taken),
         taken=sum(batch.taken for batch in batches),
         approved=sum(batch.approved for batch in batches),
-        note=campaign.note or _reason_to_wait(campaign),
+        note=" ".join(filter(None, [campaign.note, _explanation(campaign, phase)])),
         warning=wages.warning(campaign),
     )
 
 
-def _reason_to_wait(campaign: Campaign) -> str:
-    waiting = campaign.state == Campaign.State.RUNNING and not accepting(campaign.study)
-    return "Nothing is on offer while the study takes no new participants." if waiting else ""
-
-
-def _people(study: Study) -> QuerySet[Submission]:
-    """Every submission, with whether it is `finished`, the cents `paid` and its `problem`."""
-    paid = Payment.objects.filter(submission=OuterRef("pk"), state=Payment.State.PAID)
-    # A place that lapsed cannot be approved, so a bonus is how its work gets paid.
-    made_good = Q(Exists(paid), status=Status.LAPSED)
-    decided = Q(status__in=[Status.APPROVED, Status.REJECTED]) | ~Q(rejection="")
-    problem = Case(
-        When(Q(batch=None) | made_good, then=Value("")),
-        When(Q(finished=True) & ~decided, then=Value(Problem.UNPAID)),
-        When(finished=True, then=Value("")),
-        When(status=Status.SUBMITTED, rejection="", then=Value(Problem.UNDECIDED)),
-        When(status=Status.APPROVED, then=Value(Problem.PAID_WITHOUT_DATA)),
-        default=Value(""),
+def problems_of(study: Study) -> list[Mismatch]:
+    """Everyone in a campaign whose work and pay disagree. Few rows are read if all is well."""
+    approved, done = Q(status=Status.APPROVED), Q(done=True)
+    compensated = ledger_of(study).filter(kind=Kind.COMPENSATION).values("submission")
+    unusual = (
+        study.submissions.exclude(batch=None)
+        .alias(done=Case(When(FINISHED, then=True), default=False))
+        .filter(
+            (done & ~approved)
+            | (approved & ~done)
+            | Q(status=Status.SUBMITTED)
+            | Q(successor__isnull=False)
+            | Q(pk__in=compensated)
+        )
     )
-    total = paid.values("submission").annotate(cents=Sum("amount")).values("cents")
-    return (
-        study.submissions.select_related("session", "batch__campaign")
-        .annotate(finished=Case(When(FINISHED, then=True), default=False))
-        .annotate(problem=problem, paid=total.order_by())
-        .order_by("pk")
-    )
+    return [mismatch for work in works_of(unusual) for mismatch in _mismatches(work)]
 
 
-def _ledger(study: Study) -> QuerySet[Payment]:
-    return Payment.objects.filter(campaign__study=study).select_related("campaign", "submission")
+def _phase(campaign: Campaign, batches: list[Batch], open_to_people: bool) -> Phase:
+    if campaigns.should_recruit(campaign):
+        if any(batch.live or batch.state == Batch.State.OPEN for batch in batches):
+            return Phase.RUNNING
+        due = batches or campaign.error or not campaign.paced or campaign.overdue()
+        return Phase.STARTING if due or not campaign.synced_at else Phase.WAITING
+    if open_to_people:
+        return Phase.STOPPING if campaign.state == Campaign.State.STOPPED else Phase.PAUSING
+    return Phase.WAITING if campaign.state == Campaign.State.RUNNING else Phase(campaign.state)
 
 
-def people_csv(study: Study) -> Iterator[bytes]:
-    """Everyone who came, for paying or crediting them. No column leads to their answers."""
-    fields = {
-        "submission": "pk",
-        "service": "service",
-        "campaign": "batch__campaign",
-        "person": "person",
-        "assignment": "external_id",
-        "listing": "listing",
-        "completion_code": "session__completion_code",
-        "finished": "finished",
-        "status": "status",
-        "problem": "problem",
-        "withdrawn_at": "withdrawn_at",
-        "currency": "batch__campaign__currency",
-        "paid": "paid",
-    }
-    rows = _people(study).values_list(*fields.values())
-    return write_rows(
-        dict.fromkeys(fields, str), [[(*row, units(paid or 0)) for *row, paid in rows]]
-    )
+def _explanation(campaign: Campaign, phase: Phase) -> str:
+    site = campaign.site
+    if phase in (Phase.PAUSING, Phase.STOPPING):
+        cure = f" To end that now, pause it on {site}'s own site." * bool(campaign.error)
+        return f"{site} has not confirmed this, so people may still take places.{cure}"
+    if phase == Phase.STARTING:
+        return f"{site} has not confirmed that any place is on offer."
+    if phase == Phase.WAITING and campaigns.should_recruit(campaign):
+        return "Places go out when the next round needs them."
+    if phase == Phase.WAITING:
+        return "Nothing is on offer while the study takes no new participants."
+    return ""
 
 
-def ledger_csv(study: Study) -> Iterator[bytes]:
-    header = ["payment", "campaign", "service", "person", "assignment", "kind", "reason", "state"]
-    header += ["amount", "fee", "currency", "sent_at", "paid_at", "error"]
-    rows = [
-        [
-            *(row.pk, row.campaign_id, row.campaign.site),
-            *(row.submission.person, row.submission.external_id),
-            *(row.kind, row.reason, row.state, units(row.amount), units(row.fee)),
-            *(row.currency, row.sent_at, row.paid_at, row.error),
-        ]
-        for row in _ledger(study).iterator()
-    ]
-    return write_rows(dict.fromkeys(header, str), [rows])
+def _mismatches(work: Work) -> Iterator[Mismatch]:
+    holder, nothing = work.holder, Money(0, work.reward.currency)
+    if work.times_paid > 1:
+        advice = "It was approved outside Similis after its reward had been paid."
+        yield Mismatch(holder, Problem.PAID_TWICE, nothing, Action.NONE, advice)
+    for place in work.duplicates:
+        asked = "They have been asked to return it. " * place.asked_to_return
+        advice = f"{asked}Left as it is, {place.campaign.site} will approve it and pay them again."
+        yield Mismatch(place, Problem.DUPLICATE, nothing, Action.REJECT, advice)
+    if work.owed and not work.compensating:
+        yield Mismatch(holder, Problem.UNPAID, work.reward, *_way_to_pay(work))
+    if not work.finished and not work.claim and work.undecided:
+        advice = f"Left as it is, {holder.campaign.site} will approve it."
+        yield Mismatch(holder, Problem.UNDECIDED, nothing, Action.DECIDE, advice)
+    if not work.finished and holder.status == Status.APPROVED:
+        yield Mismatch(holder, Problem.PAID_WITHOUT_DATA, nothing, Action.NONE, "")
+
+
+def _way_to_pay(work: Work) -> tuple[Action, str]:
+    if not work.unclaimed:
+        return Action.NONE, "It is being approved."
+    if not work.stranded:
+        return Action.NONE, "They are paid once they submit."
+    if invitation := work.invitation():
+        return Action.NONE, f"They are paid once they take their own place in {invitation}."
+    failure = work.compensation.error if work.compensation else ""
+    return Action.COMPENSATE, failure and f"The last try failed. {failure}"
+
+
+def _stuck(study: Study) -> QuerySet[Payment]:
+    """Compensation that failed is left out: its work is listed as unpaid, or paid another way."""
+    return ledger_of(study).filter(Q(state=State.DOUBTFUL) | Q(state=State.FAILED, kind=Kind.BONUS))
+
+
+def _link_faults(study: Study, terms: Terms) -> list[str]:
+    """Signs that people who came by the researcher's own links are not being credited."""
+    posted, faults = study.submissions.filter(batch=None, withdrawn_at=None), []
+    if not terms.prolific_code and posted.filter(service=Service.PROLIFIC).exists():
+        faults.append(
+            "People are coming from a Prolific study that you posted, and get a code that it does "
+            "not expect. Set its completion code, prolific_code, in the recruiting settings."
+        )
+    if "{id}" in terms.redirect_url:
+        last = posted.filter(FINISHED, service=Service.LINK).order_by("pk").last()
+        if last and not last.person:
+            faults.append(
+                "The last person to finish had no ID in their link, so could not be sent back for "
+                f"credit. The link must carry it as {terms.id_parameter or 'participant'}=."
+            )
+    return faults

@@ -1,10 +1,14 @@
 """Bring our submissions and the service's into line, in both directions."""
 
+from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from similis_server.recruiting import payments
-from similis_server.recruiting.models import Batch, Campaign, Submission
-from similis_server.recruiting.services.interface import Posting, Recruiter
+from similis_server.recruiting.models import FINISHED, Batch, Campaign, Submission
+from similis_server.recruiting.services.interface import Posting, Recruiter, Report
+from similis_server.recruiting.work import hand_over, unclaimed_work
+from similis_server.studies import lifecycle
 
 Status = Submission.Status
 
@@ -14,17 +18,14 @@ def reconcile(campaign: Campaign, recruiter: Recruiter, postings: dict[Batch, Po
     at_work = []
     for batch, posting in postings.items():
         known = {(row.person, row.external_id): row for row in batch.submissions.all()}
-        reports = {(row.person, row.external_id): row.status for row in recruiter.reports(batch)}
-        for key, status in reports.items():
+        reports = {(row.person, row.external_id): row for row in recruiter.reports(batch)}
+        for key, report in reports.items():
             submission = known.get(key) or _adopt(campaign, batch, *key)
-            if submission.status != status:
-                payments.record_status(campaign, submission, status)
-            if status == Status.WORKING:
+            if submission.status != report.status:
+                payments.record_status(submission, report.status)
+            if report.status == Status.WORKING:
                 at_work.append(submission.pk)
-        # `unlisted` was read first, so someone who submits meanwhile is not missed.
-        taken = posting.unlisted + sum(status != Status.LAPSED for status in reports.values())
-        batch.taken = min(taken, posting.places)
-        batch.save(update_fields=["taken"])
+        _count_places(batch, posting, list(reports.values()))
 
     overdue = Submission.objects.filter(
         batch__campaign=campaign,
@@ -32,6 +33,45 @@ def reconcile(campaign: Campaign, recruiter: Recruiter, postings: dict[Batch, Po
         arrived_at__lt=timezone.now() - campaign.time_allowed,
     )
     overdue.exclude(pk__in=at_work).update(status=Status.LAPSED)
+    _match_with_earlier_work(campaign)
+
+
+def _count_places(batch: Batch, posting: Posting, reports: list[Report]) -> None:
+    """Store how many places are taken, and whether the service has halted the batch by itself."""
+    # `unlisted` was read first, so someone who submits meanwhile is not missed.
+    held = posting.unlisted + sum(r.status != Status.LAPSED and not r.vacated for r in reports)
+    batch.taken, vacated = min(held, posting.places), sum(row.vacated for row in reports)
+    # It was full if only the places that were freed since we last acted are missing.
+    was_full = held < posting.places <= held + vacated - batch.vacated
+    fields = ["taken", "vacated"]
+    if posting.state == Batch.State.OPEN:
+        batch.vacated = vacated
+    elif was_full:
+        batch.vacated, batch.stalled, batch.live = vacated, True, False
+        fields += ["stalled", "live"]
+    batch.save(update_fields=fields)
+
+
+def _match_with_earlier_work(campaign: Campaign) -> None:
+    """A place that was handed in with no visit here is for the person's stranded work, if any."""
+    everyone = campaign.study.submissions.filter(service=campaign.service)
+    earlier = everyone.filter(FINISHED, status=Status.LAPSED, successor=None)
+    bare = everyone.filter(
+        Exists(earlier.filter(person=OuterRef("person"), pk__lt=OuterRef("pk"))),
+        batch__campaign=campaign,
+        status__in=[Status.SUBMITTED, Status.APPROVED],
+        session=None,
+        successor=None,
+        withdrawn_at=None,
+    )
+    if not bare.exists():
+        return
+    with transaction.atomic():
+        lifecycle.locked(campaign.study_id)
+        for place in bare.all():
+            theirs = unclaimed_work(earlier.filter(person=place.person, pk__lt=place.pk))
+            if work := next((w for w in theirs if w.stranded and w.payable_by(campaign)), None):
+                hand_over(work, place)
 
 
 def _adopt(campaign: Campaign, batch: Batch, person: str, external_id: str) -> Submission:

@@ -82,7 +82,7 @@ def _enqueue(campaign: Campaign) -> None:
 
 def _finish(campaign: Campaign, error: str) -> None:
     now, row = timezone.now(), Campaign.objects.filter(pk=campaign.pk)
-    row.update(error=error, synced_at=now)
+    row.update(error=error, synced_at=F("synced_at") if error else now)
     if _busy(campaign):
         row.update(active_at=now)
         row.filter(due_at__gt=now + BUSY_PAUSE).update(due_at=now + BUSY_PAUSE)
@@ -92,9 +92,10 @@ def _busy(campaign: Campaign) -> bool:
     """Whether someone may be waiting: for a place, for a decision or for money."""
     theirs = Submission.objects.filter(batch__campaign=campaign)
     handed_in = theirs.filter(status__in=Submission.HANDED_IN).count()
+    stalled = campaign.batches.filter(stalled=True).exists()
     return (
-        (batches.wants_people(campaign) and handed_in < campaign.places)
-        or campaign.batches.filter(state=Batch.State.OPEN, taken__lt=F("posted")).exists()
+        (batches.wants_people(campaign) and (handed_in < campaign.places or stalled))
+        or campaign.batches.filter(state__in=Batch.MAY_TAKE_PEOPLE, taken__lt=F("places")).exists()
         or theirs.filter(status=Submission.Status.WORKING).exists()
         or campaign.payments.filter(state__in=[Payment.State.DUE, Payment.State.SENT]).exists()
     )

@@ -25,7 +25,11 @@ class CampaignSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(source="campaign.pk")
     service = serializers.CharField(source="campaign.service")
     sandbox = serializers.BooleanField(source="campaign.sandbox")
-    state = serializers.CharField(source="campaign.state")
+    state = serializers.CharField(source="campaign.state", help_text="What was asked for.")
+    phase = serializers.CharField(
+        help_text="What the service has confirmed: draft, starting, running, waiting, pausing, "
+        "paused, stopping or stopped."
+    )
     returning = serializers.BooleanField(source="campaign.returning")
     paced = serializers.BooleanField(source="campaign.paced")
     reward = MoneySerializer(source="campaign.pay")
@@ -47,7 +51,14 @@ class ProblemSerializer(serializers.Serializer[Any]):
     campaign = serializers.IntegerField(source="submission.batch.campaign_id")
     person = serializers.CharField(source="submission.person")
     status = serializers.CharField(source="submission.status")
-    problem = serializers.CharField(help_text="unpaid, undecided or paid_without_data.")
+    problem = serializers.CharField(
+        help_text="unpaid, undecided, duplicate, paid_twice or paid_without_data."
+    )
+    owed = MoneySerializer()
+    action = serializers.CharField(
+        help_text="compensate; decide, which is approve or reject; reject; or empty."
+    )
+    advice = serializers.CharField()
 
 
 class PaymentSerializer(serializers.Serializer[Any]):
@@ -55,6 +66,7 @@ class PaymentSerializer(serializers.Serializer[Any]):
     campaign = serializers.IntegerField(source="campaign_id")
     submission = serializers.IntegerField(source="submission_id")
     person = serializers.CharField(source="submission.person")
+    kind = serializers.CharField(help_text="reward, compensation or bonus.")
     reason = serializers.CharField()
     amount = MoneySerializer(source="pay")
     state = serializers.CharField()
@@ -67,6 +79,8 @@ class StandingSerializer(serializers.Serializer[Any]):
     campaigns = CampaignSerializer(many=True)
     problems = ProblemSerializer(many=True)
     stuck_payments = PaymentSerializer(many=True, help_text="Bonuses that failed or are in doubt.")
+    pending_payments = PaymentSerializer(many=True, help_text="Due, or sent and not yet confirmed.")
+    link_faults = serializers.ListField(child=serializers.CharField())
 
 
 class OrderSerializer(serializers.Serializer[Any]):
@@ -74,6 +88,7 @@ class OrderSerializer(serializers.Serializer[Any]):
     kind = serializers.CharField()
     campaign = serializers.IntegerField(source="campaign_id", allow_null=True)
     summary = serializers.CharField()
+    people = serializers.ListField(child=serializers.CharField(), help_text="Whom it pays.")
     warning = serializers.CharField()
     pay = MoneySerializer(help_text="To participants.")
     fees = MoneySerializer()
@@ -83,3 +98,6 @@ class OrderSerializer(serializers.Serializer[Any]):
 
 class WithdrawnSerializer(serializers.Serializer[Any]):
     deleted_answers = serializers.IntegerField()
+    sessions_left = serializers.IntegerField(
+        help_text="Finished under the same plain link's ID in other browsers, with other codes."
+    )

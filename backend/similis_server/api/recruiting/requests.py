@@ -9,7 +9,7 @@ from rest_framework import serializers
 from similis_server.api.errors import faults_in as faults
 from similis_server.core.refusals import Refusal
 from similis_server.recruiting import orders
-from similis_server.recruiting.links import PARAMETERS
+from similis_server.recruiting.links import PARAMETERS, redirect_template
 from similis_server.recruiting.models import Order, Service
 from similis_server.recruiting.money import SYMBOLS, to_cents, units
 from similis_server.studies.models import Study
@@ -96,13 +96,17 @@ class TermsSerializer(Request):
         required=False,
         allow_blank=True,
         error_messages={"invalid": "Give a full address that starts with https://."},
-        help_text="Where a plain link leads at the end. {id} and {code} are filled in.",
+        help_text="Where a plain link leads at the end. {id} and {code} are filled in, and "
+        "SONA's completion URL works as it is.",
     )
 
     def validate_id_parameter(self, name: str) -> str:
         if name in (*_OWN_PARAMETERS, *PARAMETERS[Service.PROLIFIC], "turkSubmitTo"):
             raise serializers.ValidationError("That name already has a meaning.")
         return name
+
+    def validate_redirect_url(self, address: str) -> str:
+        return redirect_template(address)
 
 
 class CampaignRequestSerializer(Request):
@@ -140,7 +144,7 @@ class BonusSerializer(PublishSerializer):
     premium = serializers.BooleanField(default=False, help_text="Premium sessions only.")
 
 
-class ApproveSerializer(Request):
+class SubmissionSerializer(Request):
     submission = serializers.IntegerField()
 
 
@@ -166,7 +170,8 @@ ORDERS: dict[str, tuple[type[Request], Callable[..., Order]]] = {
     Order.Kind.RECRUIT: (CampaignRequestSerializer, orders.recruit),
     Order.Kind.PUBLISH: (PublishSerializer, orders.publish),
     Order.Kind.EXTEND: (ExtendSerializer, orders.extend),
-    Order.Kind.APPROVE: (ApproveSerializer, orders.approve),
+    Order.Kind.APPROVE: (SubmissionSerializer, orders.approve),
+    Order.Kind.COMPENSATE: (SubmissionSerializer, orders.compensate),
     Order.Kind.BONUS: (BonusSerializer, orders.bonus),
 }
 

@@ -15,7 +15,7 @@ from similis_server.api.errors import ErrorSerializer
 from similis_server.api.recruiting import replies, requests
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.transfers import download
-from similis_server.recruiting import campaigns, orders, standing
+from similis_server.recruiting import campaigns, lists, orders, standing
 from similis_server.recruiting.models import Terms
 from similis_server.recruiting.withdrawal import withdraw
 from similis_server.studies.models import Study
@@ -109,14 +109,14 @@ class PeopleView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Everyone who came, with their recruiter's ID, code and pay. Not for publication."""
-        return download(f"{slug}-people.csv", standing.people_csv(self.study))
+        return download(f"{slug}-people.csv", lists.people_csv(self.study))
 
 
 class LedgerView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         """Every payment. Not for publication."""
-        return download(f"{slug}-ledger.csv", standing.ledger_csv(self.study))
+        return download(f"{slug}-ledger.csv", lists.ledger_csv(self.study))
 
 
 class WithdrawalView(APIView):
@@ -129,10 +129,10 @@ class WithdrawalView(APIView):
         responses={200: replies.WithdrawnSerializer, "4XX": ErrorSerializer},
     )
     def post(self, request: Request, slug: str) -> Response:
-        """Delete the answers of the code's holder. Their pay stands."""
+        """Delete the answers of the code's holder. Their pay stands. A repeat says the same."""
         study = get_object_or_404(Study, slug=slug)
-        deleted = withdraw(study, **requests.WithdrawalSerializer.read(request.data))
-        return Response({"deleted_answers": deleted})
+        done = withdraw(study, **requests.WithdrawalSerializer.read(request.data))
+        return Response(replies.WithdrawnSerializer(done).data)
 
 
 def _path(route: str, view: type[APIView], **options: Any) -> URLPattern:

@@ -60,6 +60,15 @@ def noting(faults: list[str], kind: type[ServiceError] = Declined) -> Iterator[N
         faults.append(str(error))
 
 
+@contextmanager
+def adding(sentence: str, kind: type[ServiceError] = NoAnswer) -> Iterator[None]:
+    """Say, after a fault's own words, what it means for the money and what comes next."""
+    try:
+        yield
+    except kind as error:
+        raise type(error)(f"{error} {sentence}") from None
+
+
 @dataclass(frozen=True)
 class Offer:
     """What a batch shows to would-be participants."""
@@ -67,6 +76,7 @@ class Offer:
     batch: Batch
     url: str
     barred_group: str
+    """Empty: no one is barred."""
     required_group: str
     """Empty: anyone who is not barred."""
 
@@ -88,6 +98,8 @@ class Report:
     external_id: str
     person: str
     status: Submission.Status
+    vacated: bool = False
+    """It was handed in, and its place has since been freed."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +118,10 @@ class Recruiter(Protocol):
     keeps_drafts: bool
     """Whether `create` leaves a batch unpublished."""
     shortest_rejection: int
+    refills_rejected: bool
+    """Whether a rejection frees its place."""
+    bonus_needs_submission: bool
+    """Whether a bonus can go only to a place that was handed in."""
     repeats_ignored_for: timedelta
     """For how long the service itself refuses to pay the same bonus again."""
 
@@ -117,7 +133,7 @@ class Recruiter(Protocol):
 
     def create_group(self, name: str) -> str: ...
 
-    def add_to_group(self, group: str, person: str) -> None: ...
+    def add_to_group(self, group: str, person: str, *, notify: bool = False) -> None: ...
 
     def create(self, offer: Offer) -> str: ...
 
@@ -134,10 +150,16 @@ class Recruiter(Protocol):
 
     def reports(self, batch: Batch) -> Iterator[Report]: ...
 
+    def status(self, submission: Submission) -> Submission.Status | None:
+        """None means that the service does not list it."""
+
     def approve(self, submission: Submission) -> bool:
         """Pay the reward, and say whether the service confirms it."""
 
     def reject(self, submission: Submission) -> None: ...
+
+    def ask_to_return(self, submission: Submission) -> bool:
+        """Ask for a submission back, as its work is paid. False: the service has no such thing."""
 
     def bonuses(self, submission: Submission) -> list[int]:
         """The amounts of the bonuses that the service has paid."""

@@ -51,6 +51,8 @@ class MTurk:
     batch_places = 9
     keeps_drafts = False
     shortest_rejection = 1
+    refills_rejected = False
+    bonus_needs_submission = True
     # A request token lasts 24 hours.
     repeats_ignored_for = timedelta(hours=23)
 
@@ -90,13 +92,13 @@ class MTurk:
         )
         return str(made["QualificationType"]["QualificationTypeId"])
 
-    def add_to_group(self, group: str, person: str) -> None:
+    def add_to_group(self, group: str, person: str, *, notify: bool = False) -> None:
         self._call(
             "associate_qualification_with_worker",
             QualificationTypeId=group,
             WorkerId=person,
             IntegerValue=1,
-            SendNotification=False,
+            SendNotification=notify,
         )
 
     def create(self, offer: Offer) -> str:
@@ -154,8 +156,13 @@ class MTurk:
 
     def reports(self, batch: Batch) -> Iterator[Report]:
         for row in self._pages("list_assignments_for_hit", "Assignments", HITId=batch.external_id):
-            status = Submission.Status(row["AssignmentStatus"].lower())
-            yield Report(row["AssignmentId"], row["WorkerId"], status)
+            yield Report(row["AssignmentId"], row["WorkerId"], _status(row))
+
+    def status(self, submission: Submission) -> Submission.Status | None:
+        # GetAssignment refuses one that is not submitted, in words like those of any other fault.
+        listed = self.reports(submission.batch) if submission.batch else ()
+        theirs = (submission.external_id, submission.person)
+        return next((row.status for row in listed if (row.external_id, row.person) == theirs), None)
 
     def approve(self, submission: Submission) -> bool:
         self._call("approve_assignment", AssignmentId=submission.external_id)
@@ -167,6 +174,9 @@ class MTurk:
             AssignmentId=submission.external_id,
             RequesterFeedback=submission.rejection,
         )
+
+    def ask_to_return(self, submission: Submission) -> bool:
+        return False
 
     def bonuses(self, submission: Submission) -> list[int]:
         rows = self._pages(
@@ -210,8 +220,12 @@ class MTurk:
             raise Unavailable("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.") from None
         except (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError):
             raise Unavailable(f"MTurk cannot be reached at {self.campaign.endpoint}.") from None
-        except exceptions.BotoCoreError as error:
-            raise NoAnswer(f"MTurk did not answer ({type(error).__name__}).") from None
+        except exceptions.BotoCoreError:
+            raise NoAnswer("MTurk did not answer.") from None
+
+
+def _status(row: dict[str, Any]) -> Submission.Status:
+    return Submission.Status(row["AssignmentStatus"].lower())
 
 
 def _fault(response: Any) -> interface.ServiceError:

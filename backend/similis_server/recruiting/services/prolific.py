@@ -9,10 +9,10 @@ from itertools import count
 from typing import Any
 
 import httpx
-from django.utils.html import linebreaks
+from django.utils.html import format_html_join
 
 from similis_server.core.refusals import Refusal
-from similis_server.recruiting.models import FINISHED, Batch, Campaign, Payment, Submission
+from similis_server.recruiting.models import Batch, Campaign, Payment, Submission
 from similis_server.recruiting.money import units
 from similis_server.recruiting.services import interface
 from similis_server.recruiting.services.interface import (
@@ -33,6 +33,7 @@ _ARRIVAL_TIMEOUT_SECONDS = 4.0
 # Any other state counts as open, and any other status as working: both keep money held.
 _STATES = {
     "UNPUBLISHED": Batch.State.DRAFT,
+    "SCHEDULED": Batch.State.SCHEDULED,
     "PAUSED": Batch.State.PAUSED,
     "AWAITING REVIEW": Batch.State.ENDED,
     "COMPLETED": Batch.State.ENDED,
@@ -54,6 +55,8 @@ class Prolific:
     batch_places = 1_000_000
     keeps_drafts = True
     shortest_rejection = 100
+    refills_rejected = True
+    bonus_needs_submission = False
     repeats_ignored_for = timedelta(0)
 
     def __init__(self, campaign: Campaign) -> None:
@@ -77,18 +80,20 @@ class Prolific:
         body = {"workspace_id": self._workspace(), "name": name}
         return str(self._call("POST", "participant-groups/", body)["id"])
 
-    def add_to_group(self, group: str, person: str) -> None:
+    def add_to_group(self, group: str, person: str, *, notify: bool = False) -> None:
         body = {"participant_ids": [person]}
         self._call("POST", f"participant-groups/{group}/participants/", body)
 
     def create(self, offer: Offer) -> str:
         campaign = self.campaign
         groups = {"blocklist": offer.barred_group, "allowlist": offer.required_group}
+        # Prolific strips <br>, so each line is a paragraph.
+        lines = ([line] for line in campaign.description.splitlines() if line.strip())
         review = [{"action": "MANUALLY_REVIEW"}]
         body = {
             "name": campaign.study.title,
             "internal_name": f"{campaign.study.slug} {offer.batch.token}",
-            "description": linebreaks(campaign.description, autoescape=True),
+            "description": format_html_join("", "<p>{}</p>", lines),
             "project": campaign.project,
             "external_study_url": f"{offer.url}?{PLACEHOLDERS}",
             "prolific_id_option": "url_parameters",
@@ -122,25 +127,37 @@ class Prolific:
     def open(self, offer: Offer, posting: Posting) -> None:
         batch, places = offer.batch, {"total_available_places": offer.batch.places}
         path = f"studies/{batch.external_id}/"
-        if posting.state == Batch.State.DRAFT:
+        if posting.state == Batch.State.SCHEDULED:
+            self._move(batch, "CANCEL_PUBLISH")
+        if posting.state in (Batch.State.DRAFT, Batch.State.SCHEDULED):
             # A draft can be edited on Prolific's site, and only the confirmed cost may go out.
             self._call("PATCH", path, places | {"reward": self.campaign.reward})
             self._move(batch, "PUBLISH")
             return
         if batch.places > posting.places:
             self._call("PATCH", path, places)
-        if posting.state == Batch.State.PAUSED:
+            posting = self.read(batch)
+        # Prolific's pages differ on whether a full study that loses a submission shows as paused.
+        stalled = batch.stalled and batch.taken < posting.places
+        if posting.state == Batch.State.PAUSED or (posting.state == Batch.State.ENDED and stalled):
             self._move(batch, "START")
 
     def close(self, batch: Batch, posting: Posting, *, for_good: bool) -> None:
-        if for_good and posting.state in (Batch.State.OPEN, Batch.State.PAUSED):
+        if posting.state == Batch.State.SCHEDULED:
+            self._move(batch, "CANCEL_PUBLISH")
+        elif for_good and posting.state in (Batch.State.OPEN, Batch.State.PAUSED):
             self._move(batch, "STOP")
         elif posting.state == Batch.State.OPEN:
             self._move(batch, "PAUSE")
 
     def reports(self, batch: Batch) -> Iterator[Report]:
         for row in self._pages("submissions/", "started_at", study=batch.external_id):
-            yield Report(row["id"], row["participant_id"], _status(row))
+            taken_back = row["status"] == "RETURNED" and bool(row.get("completed_at"))
+            vacated = taken_back or row["status"] == "REJECTED"
+            yield Report(row["id"], row["participant_id"], _status(row), vacated)
+
+    def status(self, submission: Submission) -> Submission.Status:
+        return _status(self._call("GET", f"submissions/{submission.external_id}/"))
 
     def look_up(self, external_id: str) -> tuple[Report, set[str]]:
         """A submission and the studies that it belongs to. A participant is waiting for this."""
@@ -154,13 +171,18 @@ class Prolific:
         return _status(decided) == Submission.Status.APPROVED
 
     def reject(self, submission: Submission) -> None:
-        finished = Submission.objects.filter(FINISHED, pk=submission.pk).exists()
         self._decide(
             submission,
             action="REJECT",
             message=submission.rejection,
-            rejection_category="OTHER" if finished else "NO_DATA",
+            rejection_category="OTHER" if submission.finished else "NO_DATA",
         )
+
+    def ask_to_return(self, submission: Submission) -> bool:
+        why = "You have already been paid the full reward for this work. Thank you!"
+        path = f"submissions/{submission.external_id}/request-return/"
+        self._call("POST", path, {"request_return_reasons": [why]})
+        return True
 
     def bonuses(self, submission: Submission) -> list[int]:
         row = self._call("GET", f"submissions/{submission.external_id}/")
@@ -226,8 +248,8 @@ class Prolific:
                 return response.json()
         except (httpx.ConnectError, httpx.ConnectTimeout):
             raise Unavailable(f"Prolific cannot be reached at {self.campaign.endpoint}.") from None
-        except (httpx.HTTPError, ValueError) as error:
-            raise NoAnswer(f"Prolific did not answer ({type(error).__name__}).") from None
+        except (httpx.HTTPError, ValueError):
+            raise NoAnswer("Prolific did not answer.") from None
         if response.status_code == 429:
             raise Throttled("Prolific is limiting our calls.")
         if response.status_code in (401, 403):
