@@ -23,10 +23,10 @@ class Reader(Visitor):
         body = {"response": response, "rt_ms": rt_ms}
         return self.client.put(f"/api/v1/session/answers/{position}/", body)
 
-    def read(self, respond=lambda plate: plate.text):
+    def read(self, respond=lambda plate: plate.text, rt_ms=lambda response: 3000):
         """Answer every plate trial that comes, with what `respond` makes of its plate."""
         while trials := [t for t in self.trials()["trials"] if t["kind"] == "plate"]:
             for trial in trials:
                 response = respond(plate_at(trial["image"]))
-                assert self.type(trial["position"], response).status_code == 201
+                assert self.type(trial["position"], response, rt_ms(response)).status_code == 201
         return self

@@ -1,7 +1,9 @@
 import io
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.files.storage import default_storage
 from PIL import Image
 
@@ -12,7 +14,7 @@ from similis_server.kinds.plates.models import DrawnPlate
 from similis_server.participation.models import Answer
 from similis_server.participation.quality import count_judgments
 from similis_server.studies.models import Study
-from tests.plates.readers import Reader, plate_at
+from tests.plates.readers import Reader, download, plate_at
 
 
 def test_a_trial_gives_an_opaque_lossless_image_and_never_the_text(make_plates, client):
@@ -87,6 +89,28 @@ def test_an_adaptive_session_finds_the_persons_threshold(make_plates, researcher
     assert (row["session"], row["answers"]) == (str(reader.session), 12)
     assert 4.5 < row["low"] < 7 < row["high"] < 11
     assert reader.session.trials.values("item").distinct().count() == 14
+
+
+def test_quick_answers_that_saw_nothing_do_not_lower_a_threshold(make_plates, researcher):
+    study = make_plates({"adaptive": True, "count": 18}, catch_trials=0)
+    for rt_ms in (lambda response: 3000, lambda response: 3000 if response else 200):
+        Reader(study).read(lambda plate: plate.text * (plate.contrast > 7), rt_ms).finish()
+
+    slow, quick = researcher.get("/api/v1/studies/dots/plates/results/").json()["thresholds"]
+    assert (quick["answers"], quick["estimate"]) == (8, slow["estimate"])
+
+
+def test_only_typed_answers_to_fixed_plates_can_be_too_fast(make_plates, researcher):
+    study, responses = make_plates(catch_trials=0), iter(["", "", ""])
+    Reader(study).read(lambda plate: next(responses, plate.text), lambda response: 200).finish()
+
+    table = download(researcher, "/api/v1/studies/dots/judgments.csv?include=all")
+    assert table["reason"].tolist() == [""] * 3 + ["too_fast"] * 5
+    assert count_judgments(study) == 3
+    study.sessions.update(usable_answers=0)
+    migration = import_module("similis_server.kinds.plates.migrations.0002_count_quick_misses")
+    migration.count_again(apps, None)
+    assert count_judgments(study) == 3
 
 
 @pytest.mark.parametrize("options", [{"count": 2}, {"adaptive": True, "count": 18}])

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.features.table import Features, join_features
+from similis.features.thingsvision import is_thingsvision, read_thingsvision
 from similis.files import ending, whole_file
 from similis.judgments.frames import stimulus_name
 from similis.tables.cells import escape_cell, unescape_cell
@@ -37,8 +38,8 @@ FeatureTable = str | os.PathLike[str] | pd.DataFrame | Features
 
 
 def read_features(source: FeatureTable | Mapping[str, FeatureTable]) -> Features:
-    """Features from an `.npz` file, a table whose first column is the stimulus, or a DataFrame
-    indexed by stimulus. Several of these, by name, are joined as blocks."""
+    """Features from an `.npz` file, a table whose first column is the stimulus, thingsvision's
+    folder, or a DataFrame indexed by stimulus. Several of these, by name, are joined as blocks."""
     if isinstance(source, Mapping):
         return join_features({name: read_features(table) for name, table in source.items()})
     if isinstance(source, Features):
@@ -48,10 +49,10 @@ def read_features(source: FeatureTable | Mapping[str, FeatureTable]) -> Features
     if not isinstance(source, str | os.PathLike):
         raise SimilisError(_UNNAMED)
     path = Path(source)
+    if is_thingsvision(path):
+        return read_thingsvision(path)
     if not path.is_file():
         raise SimilisError(f"There is no features file {path}.")
-    if ending(path) == ".npy":
-        raise SimilisError(f"{path} holds no names. Save an .npz with `stimulus` and `features`.")
     if ending(path) in TYPED:
         table = read_typed(path).frame
         return _from_frame(table if "stimulus" in table else _by_first(table), path.name)

@@ -34,7 +34,11 @@ def _session_faults(study: Study, path: str = "") -> dict[str, Q]:
 
 
 def _answer_faults(study: Study) -> dict[str, Q]:
-    return {"catch": Q(trial__origin=Origin.CATCH), "too_fast": Q(rt_ms__lt=study.min_rt_ms)}
+    # Seeing nothing is rightly quick, so dropping such answers would leave only the hits. An
+    # adaptive run's estimate needs every answer that steered it.
+    timed = ~Q(response="") & ~Q(trial__origin=Origin.ADAPTIVE)
+    too_fast = Q(rt_ms__lt=study.min_rt_ms) & timed
+    return {"catch": Q(trial__origin=Origin.CATCH), "too_fast": too_fast}
 
 
 def _first_fault(faults: dict[str, Q]) -> Case:

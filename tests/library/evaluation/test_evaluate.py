@@ -17,7 +17,7 @@ from similis.features.table import Features
 from similis.judgments.frames import to_frame
 from similis_cli.main import app
 from tests.library.evaluation.networks import save_tiny_network
-from tests.library.evaluation.samples import simulated
+from tests.library.evaluation.samples import odd_ones_out, simulated
 
 NAMES = [f"{number:03}" for number in range(25)]
 POINTS = np.random.default_rng(0).normal(scale=0.2, size=(25, 2))
@@ -90,6 +90,15 @@ def test_two_trials_are_counted_and_get_no_interval(table):
 
     assert (row["counts"]["random_accuracy"], row["random_accuracy_interval"]) == (2, None)
     assert (row["counts"]["active_accuracy"], len(row["active_accuracy_interval"])) == (798, 2)
+
+
+def test_odd_one_out_accuracy_has_its_chance_at_a_third():
+    rows = by_key(evaluate(to_frame(odd_ones_out(NAMES, POINTS, 3000)), NETWORKS, embedding=False))
+
+    truth, noise = rows["truth", "l2"], rows["noise", "l2"]
+    assert (truth["odd_one_out_accuracy"], truth["triplet_accuracy"]) == (1, 1)
+    assert noise["chance"] == pytest.approx(1 / 3)
+    assert noise["odd_one_out_accuracy"] == pytest.approx(1 / 3, abs=0.06)
 
 
 def test_blocks_are_scored_apart_with_the_networks_own_first(table):

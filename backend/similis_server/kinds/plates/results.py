@@ -53,6 +53,8 @@ def result_charts(study: Study) -> list[Chart]:
     }
     bands = {(row["reader"], row["contrast"]): row for row in results.by_contrast(readings)}
     present = sorted({band for _, band in bands}, key=results.BANDS.index)
+    # A series takes its colour from its place, so a reader has the same place in both charts.
+    readers = sorted({reader for reader, _ in (*shown, *bands)} - set(_LANDMARKS))
     return [
         Chart(
             key="plates-readers",
@@ -62,7 +64,7 @@ def result_charts(study: Study) -> list[Chart]:
             x_label="Task",
             y_label="% exact",
             x=results.CONDITIONS,
-            series=_series(shown, results.CONDITIONS),
+            series=_series(shown, readers + _LANDMARKS, results.CONDITIONS),
         ),
         Chart(
             key="plates-contrast",
@@ -72,12 +74,14 @@ def result_charts(study: Study) -> list[Chart]:
             x_label="Contrast",
             y_label="% exact",
             x=present,
-            series=_series(bands, present),
+            series=_series(bands, readers, present),
         ),
     ]
 
 
-def _series(rows: dict[tuple[str, str], Row], places: list[str]) -> list[Series]:
+def _series(
+    rows: dict[tuple[str, str], Row], readers: list[str], places: list[str]
+) -> list[Series]:
     """A series for each reader, from rows by reader and place on the x axis."""
 
     def percents(reader: str, column: str) -> list[float | None]:
@@ -86,5 +90,5 @@ def _series(rows: dict[tuple[str, str], Row], places: list[str]) -> list[Series]
 
     return [
         Series(reader, *(percents(reader, column) for column in ("exact", "low", "high")))
-        for reader in dict.fromkeys(reader for reader, _ in rows)
+        for reader in readers
     ]
