@@ -24,7 +24,6 @@ from similis.files import whole_file
 from similis_cli.embedding import Seed
 from similis_cli.features import by_name, extract_folder
 from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output
-from similis_cli.files import write_pieces as write_pieces
 from similis_cli.terminal import console, print_columns, progress_bar
 
 if TYPE_CHECKING:

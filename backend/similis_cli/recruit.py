@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.evaluation import write_pieces
+from similis_cli.files import write_pieces
 from similis_cli.study import Slug, find_study, typed_settings
 from similis_cli.terminal import console
 
@@ -311,5 +311,6 @@ def _print_progress(progress: "Progress") -> None:
 
 
 def _write(output: Path, pieces: Iterable[bytes]) -> None:
-    write_pieces(output, pieces)
+    header, *rows = pieces
+    write_pieces(output, [header, *rows], is_empty=not rows)
     console.print("It holds recruiters' IDs, so do not publish it.")
