@@ -38,8 +38,8 @@ def change(
 ) -> None:
     """Set budget, currency, prolific_project, prolific_code, id_parameter or redirect_url."""
     study = find_study(slug)
-    from similis_server.api.recruiting.requests import TermsSerializer
     from similis_server.recruiting.campaigns import change_terms
+    from similis_server.recruiting.requests import TermsSerializer
 
     changes = TermsSerializer.read(typed_settings(assignments, None))
     change_terms(study, changes)
@@ -69,8 +69,8 @@ def start(
 ) -> None:
     """Start a campaign on Prolific or MTurk."""
     study = find_study(slug)
-    from similis_server.api.recruiting.requests import CampaignRequestSerializer
     from similis_server.recruiting import campaigns
+    from similis_server.recruiting.requests import CampaignRequestSerializer
 
     optional = {"reward": reward, "minutes": minutes, "description": description}
     given = {"service": service, "places": places, "returning": returning, "paced": paced}
@@ -155,8 +155,8 @@ def reject(
 ) -> None:
     """Withhold someone's reward. It counts against them at the service."""
     study = find_study(slug)
-    from similis_server.api.recruiting.requests import RejectSerializer
     from similis_server.recruiting import campaigns
+    from similis_server.recruiting.requests import RejectSerializer
 
     given = RejectSerializer.read({"reason": reason})
     found, campaign = campaigns.find_submission(study, submission)
@@ -251,8 +251,8 @@ def withdraw(
 
 
 def _order(study: "Study", kind: str, yes: bool, **given: Any) -> None:
-    from similis_server.api.recruiting.requests import place_order
     from similis_server.recruiting.orders import confirm
+    from similis_server.recruiting.requests import place_order
 
     order = place_order(study, kind, given)
     typer.echo(order.summary)

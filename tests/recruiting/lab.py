@@ -1,5 +1,6 @@
 """A researcher who recruits through the REST API, with the workers' part done in this process."""
 
+import csv
 from datetime import timedelta
 
 import pytest
@@ -21,6 +22,10 @@ def run_workers():
     for job in Job.objects.filter(task=sync.TASK):
         leases.run(job.pk, sync.run, sync.give_up)
     assert not Job.objects.filter(task=sync.TASK).exists()
+
+
+def people_of(researcher):
+    return list(csv.DictReader(researcher.get(f"{API}people.csv").getvalue().decode().splitlines()))
 
 
 def let_pass(**time):

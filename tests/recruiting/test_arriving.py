@@ -1,6 +1,5 @@
 """The ways into a study and out of it again."""
 
-import csv
 from datetime import timedelta
 
 import pytest
@@ -9,7 +8,7 @@ from django.db.models import F
 from similis_server.participation.models import Participant, Session
 from similis_server.recruiting.models import Submission
 from similis_server.studies.changes import change_study
-from tests.recruiting.lab import API, only
+from tests.recruiting.lab import API, only, people_of
 from tests.server.visitors import Visitor, start
 
 HIT = {"assignmentId": "ASSIGN1", "workerId": "AWORKER1", "hitId": "HIT1"}
@@ -31,11 +30,14 @@ def test_any_open_study_works_as_a_hit_with_nothing_set_up(study, client, mturk)
 def test_a_prolific_study_posted_by_hand_gets_its_code(study, researcher, prolific):
     visitor = Visitor(study, **PLACE).complete()
     own = visitor.finish().data
+    (warning,) = researcher.get(API).data["link_faults"]
     researcher.patch(API, {"prolific_code": "C0DE&X"})
 
     address = "https://app.prolific.com/submissions/complete?cc="
     assert own["exit"]["url"] == address + own["completion_code"]
     assert visitor.finish().data["exit"]["url"] == address + "C0DE%26X"
+    assert (visitor.finish().data["exit"]["code"], "prolific_code" in warning) == ("C0DE&X", True)
+    assert researcher.get(API).data["link_faults"] == []
     assert Visitor(study, PROLIFIC_PID="pid2").session.participant.external_id == "pid2"
     assert prolific.calls.total() == 0
 
@@ -164,7 +166,8 @@ def test_an_arrival_is_checked_against_their_submission(lab, service):
     service.fail("submission", "error")
     way_back = Visitor(lab.study, **link).complete().finish().data["exit"]
     (study,) = service.studies.values()
-    assert way_back["url"].endswith(f"?cc={study['completion_codes'][0]['code']}")
+    assert way_back["code"] == study["completion_codes"][0]["code"]
+    assert way_back["url"].endswith(f"?cc={way_back['code']}")
 
 
 @pytest.mark.parametrize(
@@ -198,9 +201,7 @@ def test_ids_are_in_the_list_of_people_and_in_no_research_export(study, research
     visitors = [Visitor(study, **link).complete() for link in (HIT, PLACE, {"participant": "=1+1"})]
     Visitor(study, participant="dropout")
 
-    people = list(
-        csv.DictReader(researcher.get(f"{API}people.csv").getvalue().decode().splitlines())
-    )
+    people = people_of(researcher)
     export = researcher.get("/api/v1/studies/flowers/judgments.csv?include=all").getvalue().decode()
 
     assert [(row["person"], row["finished"]) for row in people] == [

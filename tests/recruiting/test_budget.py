@@ -95,6 +95,14 @@ def test_the_cap_holds_when_orders_are_confirmed_at_the_same_moment(lab, service
     assert (len(confirmed), lab.spend("committed"), len(service.vacancies())) == (3, 3000, 15)
 
 
+def test_a_stale_form_does_not_undo_a_colleagues_budget(study, researcher):
+    def save(budget):
+        return researcher.patch(API, {"budget": budget, "expected": {"budget": "0.00"}})
+
+    assert [save(budget).status_code for budget in ("20", "20.00", "500")] == [200, 200, 409]
+    assert spend_of(study).budget.cents == 2000
+
+
 @only("prolific")
 def test_an_old_price_cannot_be_confirmed(lab):
     order = lab.order("recruit", **lab.request(1))

@@ -135,6 +135,7 @@ def test_a_draft_scheduled_on_the_site_goes_out_only_when_it_is_paid_for(lab, se
     service.move_study(study["id"], "SCHEDULE_PUBLISH")
     lab.sync()
     assert (study["status"], lab.progress["error"]) == ("UNPUBLISHED", "")
+    assert "was cancelled" in lab.progress["note"]
 
     service.move_study(study["id"], "SCHEDULE_PUBLISH")
     lab.buy("publish", campaign=number)

@@ -248,6 +248,31 @@ def test_a_worker_with_no_hit_left_to_accept_is_given_one_of_their_own(lab, serv
     assert lab.spend("committed") == service.spent
 
 
+@only("mturk")
+def test_each_of_a_workers_own_hits_pays_for_its_own_session(lab, service):
+    lab.recruit(1)
+    lab.recruit(1)
+    links = [service.accept("A1") for _ in range(2)]
+    second = Visitor(lab.study, **links[1]).work(count=1)
+    Visitor(lab.study, **links[0]).complete()
+    second.complete()
+    for link in links:
+        service.give_back(link)
+    let_pass(hours=2)
+    change_study(lab.study.pk, {}, "closed")
+    lab.sync()
+    for problem in lab.standing["problems"]:
+        lab.buy("compensate", submission=problem["submission"])
+
+    for _ in links:
+        lab.sync(2)
+        link = service.accept("A1", newest=True)
+        service.submit(Visitor(lab.study, **link).finish().data["exit"]["form"])
+    lab.sync()
+
+    assert (service.earned, lab.problems) == ({"A1": [150, 150]}, {})
+
+
 @only("prolific")
 def test_a_bonus_the_size_of_the_reward_waits_until_the_reward_is_settled(lab, service):
     lab.recruit(1)

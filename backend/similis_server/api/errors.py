@@ -1,7 +1,6 @@
 """Every error of the API has one shape: a sentence to show and a code to act on."""
 
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from similis_server.core import disk
-from similis_server.core.refusals import Refusal, TooLarge
+from similis_server.core.refusals import Refusal, TooLarge, faults_in
 
 logger = logging.getLogger(__name__)
 
@@ -48,14 +47,3 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     else:
         response.data["code"] = response.data["detail"].code
     return response
-
-
-def faults_in(detail: object, field: str = "") -> Iterator[str]:
-    if isinstance(detail, dict):
-        for name, inner in detail.items():
-            yield from faults_in(inner, field if name == "non_field_errors" else f"{field}.{name}")
-    elif isinstance(detail, list):
-        for inner in detail:
-            yield from faults_in(inner, field)
-    else:
-        yield f"{field[1:]}: {detail}" if field else str(detail)

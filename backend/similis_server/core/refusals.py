@@ -1,5 +1,7 @@
 """Requests that a service turns down. The API gives each class its HTTP status."""
 
+from collections.abc import Iterator
+
 from similis.errors import SimilisError
 
 
@@ -35,3 +37,15 @@ class TooLarge(Refusal):
     """The request is past a limit of size."""
 
     status = 413
+
+
+def faults_in(detail: object, field: str = "") -> Iterator[str]:
+    """A sentence for each of a serializer's errors, led by its field's name."""
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from faults_in(inner, field if name == "non_field_errors" else f"{field}.{name}")
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from faults_in(inner, field)
+    else:
+        yield f"{field[1:]}: {detail}" if field else str(detail)

@@ -7,11 +7,11 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from similis_server.api.recruiting.requests import TermsSerializer
 from similis_server.dashboard.views import visible_study
 from similis_server.recruiting import budget, campaigns, wages
 from similis_server.recruiting.models import MTURK_SANDBOX, Campaign, Order, Service
 from similis_server.recruiting.money import SYMBOLS, units
+from similis_server.recruiting.requests import TermsSerializer
 from similis_server.recruiting.services import endpoint_of
 from similis_server.recruiting.services.prolific import PLACEHOLDERS
 from similis_server.recruiting.standing import standing_of

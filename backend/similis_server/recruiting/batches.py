@@ -65,6 +65,11 @@ def look(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> dict[Ba
             posting = _read(batch, recruiter)
             if not wanted and posting.state in (*Batch.MAY_TAKE_PEOPLE, Batch.State.PAUSED):
                 recruiter.close(batch, posting, for_good=stopped)
+                if posting.state == Batch.State.SCHEDULED:
+                    note = f"Its schedule on {campaign.site} was cancelled. Publish it from here."
+                    Campaign.objects.filter(pk=campaign.pk, state=Campaign.State.DRAFT).update(
+                        note=note
+                    )
                 posting = _read(batch, recruiter)
             postings[batch] = posting
     return postings

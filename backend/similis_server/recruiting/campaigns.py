@@ -23,9 +23,12 @@ REOPENING = "Only more places reopen a stopped study: add one and resume, or sto
 
 
 @transaction.atomic
-def change_terms(study: Study, changes: Mapping[str, Any]) -> None:
+def change_terms(
+    study: Study, changes: Mapping[str, Any], expected: Mapping[str, Any] | None = None
+) -> None:
     """Save valid settings, unless they go back on money that is committed."""
     spend = budget.spend_of(lifecycle.locked(study.pk))
+    lifecycle.require_unchanged(budget.terms_of(study), changes, expected or {})
     currency = spend.budget.currency
     if changes.get("currency", currency) != currency and spend.committed.cents:
         raise Conflict("The currency cannot change once money is committed.", "setting_locked")

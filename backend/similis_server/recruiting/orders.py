@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F, Q
 from django.forms import model_to_dict
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
-from django.utils.text import get_text_list
 
-from similis_server.core.refusals import Conflict, NotFound, Refusal
+from similis_server.core.refusals import Conflict, NotFound
 from similis_server.participation.models import Session
-from similis_server.recruiting import budget, campaigns, payments, wages
-from similis_server.recruiting.models import FINISHED, Campaign, Order, Payment, Submission
+from similis_server.recruiting import bonuses, budget, campaigns, payments, wages
+from similis_server.recruiting.models import Campaign, Order, Submission
 from similis_server.recruiting.money import Money
 from similis_server.recruiting.services import connect
-from similis_server.recruiting.work import Work, work_of, works_of
-from similis_server.studies.models import Study, random_key
+from similis_server.recruiting.work import Work, work_of
+from similis_server.studies.models import Study
 
 PRICE_HOLDS = timedelta(minutes=30)
 _PLANNED = [
@@ -26,7 +25,6 @@ _PLANNED = [
 ]
 _COMPENSATION = "Reward for finished work"
 _INVITATION = "Only you can see this. It pays for work that you have finished: accept and submit."
-_NAMES_IN_SUMMARY = 3
 
 
 def recruit(study: Study, **request: Any) -> Order:
@@ -90,20 +88,7 @@ def bonus(
 ) -> Order:
     """A bonus for the people named, or for all who finished. No one gets two for one reason."""
     found = campaigns.find(study, campaign)
-    theirs = Submission.objects.filter(batch__campaign=found)
-    if people:
-        theirs = theirs.filter(pk__in=[_named(theirs, name) for name in people])
-    else:
-        theirs = theirs.filter(FINISHED, status=Submission.Status.APPROVED, successor=None)
-    if premium:
-        theirs = theirs.filter(session__grade__gt=study.premium_grade)
-    chosen = list(theirs.exclude(pk__in=_given(found, reason)).order_by("pk"))
-    if not chosen:
-        raise Conflict(
-            "No one is left to get this bonus. It goes to finished, approved work unless you "
-            "name people, and once for each reason.",
-            "no_one",
-        )
+    chosen = bonuses.recipients(found, reason, people, premium=premium)
     return _offer(_order_bonus(found, chosen, amount, reason), found)
 
 
@@ -143,7 +128,7 @@ def _carry_out(order: Order, campaign: Campaign) -> None:
         case Order.Kind.RECRUIT | Order.Kind.PUBLISH:
             _require_state(campaign, Campaign.State.DRAFT)
             _require_room(campaign, campaign.places)
-            row.update(state=Campaign.State.RUNNING, held=F("places"))
+            row.update(state=Campaign.State.RUNNING, held=F("places"), note="")
         case Order.Kind.EXTEND:
             _require_state(campaign, *Campaign.UNDER_WAY)
             _require_room(campaign, details["places"])
@@ -153,99 +138,33 @@ def _carry_out(order: Order, campaign: Campaign) -> None:
             _require_approvable(submission)
             payments.owe_reward(submission)
         case Order.Kind.BONUS | Order.Kind.COMPENSATE:
-            _owe_bonuses(campaign, **details)
+            bonuses.owe(campaign, **details)
 
 
 def _order_bonus(campaign: Campaign, chosen: list[Submission], amount: int, reason: str) -> Order:
     unsubmitted = [place for place in chosen if place.status not in Submission.HANDED_IN]
     if unsubmitted and connect(campaign).bonus_needs_submission:
         raise Conflict(
-            f"{campaign.site} pays a bonus only on submitted work, and {_names(unsubmitted)} has "
-            "none. Once a place has lapsed, compensate them instead.",
+            f"{campaign.site} pays a bonus only on submitted work, and has none from "
+            f"{bonuses.names_of(unsubmitted)}. Once a place has lapsed, compensate them instead.",
             "not_submitted",
         )
-    unpaid = _unpaid(campaign, [place.pk for place in chosen])
-    replaced, pay = _rewards_replaced(unpaid, amount), Money(amount, campaign.currency)
+    unpaid = bonuses.unpaid_work(campaign, [place.pk for place in chosen])
+    replaced, pay = bonuses.rewards_replaced(unpaid, amount), Money(amount, campaign.currency)
     fee = campaigns.quote_fee(campaign, amount, 1)
-    summary = f"A bonus of {pay} on {campaign.site} for {_names(chosen)}: {reason}"
+    summary = f"A bonus of {pay} on {campaign.site} for {bonuses.names_of(chosen)}: {reason}"
     order = _priced(Order.Kind.BONUS, campaign, len(chosen), amount, fee, summary)
     order.people = [place.person for place in chosen]
     order.details = {"submissions": [place.pk for place in chosen], "replaced": replaced}
     order.details |= {"amount": amount, "fee": fee, "reason": reason}
     if replaced:
-        names = _names([unpaid[pk].holder for pk in replaced])
+        names = bonuses.names_of([unpaid[pk].holder for pk in replaced])
         order.warning = f"For {names}, whose place has lapsed, this counts as the reward."
     elif owed := [work.holder for work in unpaid.values() if work.owed]:
-        order.warning = f"This is extra: the reward of {_names(owed)} is still to be paid."
+        order.warning = (
+            f"This is extra: the reward of {bonuses.names_of(owed)} is still to be paid."
+        )
     return order
-
-
-def _unpaid(campaign: Campaign, submissions: list[int]) -> dict[int, Work]:
-    """The work of those of these places whose reward is neither paid nor withheld."""
-    theirs = Submission.objects.filter(batch__campaign=campaign)
-    wanted = set(submissions)
-    return {
-        place.pk: work
-        for work in works_of(theirs.exclude(status=Submission.Status.APPROVED))
-        for place in work.places
-        if place.pk in wanted and not (work.times_paid or work.rejected)
-    }
-
-
-def _rewards_replaced(unpaid: dict[int, Work], amount: int) -> list[int]:
-    """The places whose reward a bonus of this size would be. A smaller one is always extra."""
-    covered = {pk: work for pk, work in unpaid.items() if amount >= work.reward.cents}
-    for work in covered.values():
-        if not work.stranded or work.compensating:
-            raise Conflict(
-                f"The reward of {work.holder.person} is being paid, or will be when they submit, "
-                "so a bonus of that size could pay it twice. Order it once the reward is settled.",
-                "reward_pending",
-            )
-    if len({work.holder.pk for work in covered.values()}) < len(covered):
-        raise Refusal("Two of these submissions are for the same work. Name only one.")
-    return sorted(covered)
-
-
-def _owe_bonuses(
-    campaign: Campaign,
-    submissions: list[int],
-    amount: int,
-    fee: int,
-    reason: str,
-    replaced: Sequence[int] = (),
-) -> None:
-    served = set(_given(campaign, reason).values_list("submission", flat=True)) & set(submissions)
-    if served:
-        names = _names(
-            list(Submission.objects.filter(pk__in=sorted(served)[:_NAMES_IN_SUMMARY])), len(served)
-        )
-        raise Conflict(
-            f"Another order has since given {names} a bonus for this reason, so this one was not "
-            "confirmed. Order again to pay anyone who is left.",
-            "stale",
-        )
-    unpaid = _unpaid(campaign, submissions)
-    if _rewards_replaced(unpaid, amount) != list(replaced):
-        raise Conflict("What they are owed has changed since this price. Order again.", "stale")
-
-    about = {"amount": amount, "fee": fee, "currency": campaign.currency, "reason": reason}
-    bonuses = campaign.payments.filter(kind=Payment.Kind.BONUS, reason=reason)
-    failed = {payment.submission_id: payment for payment in bonuses}
-    new = []
-    for pk in submissions:
-        kind = Payment.Kind.COMPENSATION if pk in replaced else Payment.Kind.BONUS
-        earlier = unpaid[pk].compensation if pk in replaced else failed.get(pk)
-        if earlier is None:
-            new.append(Payment(campaign=campaign, submission_id=pk, kind=kind, **about))
-            continue
-        # Keeping the baseline lets a payment that turned up after all be seen, and not repeated.
-        baseline = earlier.baseline if earlier.amount == amount else None
-        Payment.objects.filter(pk=earlier.pk, state=Payment.State.FAILED).update(
-            state=Payment.State.DUE, token=random_key(), baseline=baseline, error="", **about
-        )
-        campaigns.wake(earlier.campaign)
-    Payment.objects.bulk_create(new)
 
 
 def _order_invitation(place: Submission) -> Order:
@@ -297,29 +216,6 @@ def _offer(order: Order, campaign: Campaign) -> Order:
         budget.check_room(budget.spend_of(order.study), order.total.cents)
     order.save()
     return order
-
-
-def _given(campaign: Campaign, reason: str) -> QuerySet[Payment, Any]:
-    bonuses = campaign.payments.exclude(kind=Payment.Kind.REWARD).filter(reason__iexact=reason)
-    return bonuses.exclude(state=Payment.State.FAILED).values("submission")
-
-
-def _named(submissions: QuerySet[Submission], name: str) -> int:
-    """The submission of that number, or the person's latest, preferring one that was handed in."""
-    theirs = submissions.filter(person=name).order_by("pk")
-    found = theirs.filter(status__in=Submission.HANDED_IN).last() or theirs.last()
-    if found is None and name.isdecimal():
-        found = submissions.filter(pk=int(name)).first()
-    if found is None:
-        raise Refusal(f"{name!r} is no person or submission of this campaign.")
-    return found.pk
-
-
-def _names(places: list[Submission], count: int = 0) -> str:
-    """The first few people's IDs, and how many follow of `count` in all."""
-    shown = [place.person for place in places[:_NAMES_IN_SUMMARY]]
-    more = (count or len(places)) - len(shown)
-    return str(get_text_list(shown + [f"{more:,} more"] * (more > 0), "and"))
 
 
 def _require_state(campaign: Campaign, *states: str) -> None:

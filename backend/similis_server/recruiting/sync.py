@@ -12,7 +12,7 @@ from similis_server.core.jobs.models import Job
 from similis_server.recruiting import batches, groups, payments, submissions, wages
 from similis_server.recruiting.models import Batch, Campaign, Payment, Submission, sync_due
 from similis_server.recruiting.services import connect
-from similis_server.recruiting.services.interface import Recruiter, ServiceError, noting
+from similis_server.recruiting.services.interface import Recruiter, ServiceError, adding, noting
 
 TASK = "recruiting.sync"
 BUSY_PAUSE = timedelta(seconds=30)
@@ -57,8 +57,9 @@ def give_up(reason: str, campaign_id: int) -> None:
 
 
 def _follow(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
-    postings = batches.look(campaign, recruiter, faults)
-    submissions.reconcile(campaign, recruiter, postings)
+    with adding("That call spends nothing, and approvals wait until one is answered."):
+        postings = batches.look(campaign, recruiter, faults)
+        submissions.reconcile(campaign, recruiter, postings)
     # Places are offered or given back only on a full picture of the batches.
     whole = not faults
     with noting(faults, ServiceError):

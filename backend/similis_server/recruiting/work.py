@@ -104,6 +104,8 @@ class Work:
 
     def payable_by(self, campaign: Campaign) -> bool:
         """Whether a place in this campaign would pay what it is owed."""
+        if campaign.reserved_for_id is not None:
+            return any(place.pk == campaign.reserved_for_id for place in self.places)
         first = self.places[0].batch
         same_money = first is not None and first.campaign.endpoint == campaign.endpoint
         return same_money and campaign.reward >= self.reward.cents

@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from similis_server.api.recruiting.requests import TermsSerializer
+from similis_server.recruiting.requests import TermsSerializer
 
 
 class MoneySerializer(serializers.Serializer[Any]):

@@ -12,10 +12,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from similis_server.api.errors import ErrorSerializer
-from similis_server.api.recruiting import replies, requests
+from similis_server.api.recruiting import replies
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.transfers import download
-from similis_server.recruiting import campaigns, lists, orders, standing
+from similis_server.recruiting import campaigns, lists, orders, requests, standing
 from similis_server.recruiting.models import Terms
 from similis_server.recruiting.withdrawal import withdraw
 from similis_server.studies.models import Study
@@ -27,10 +27,12 @@ class RecruitingView(ResearcherView):
         """Settings, spend, campaigns, and everyone whose work and pay disagree."""
         return Response(replies.StandingSerializer(standing.standing_of(self.study)).data)
 
-    @schema({200: replies.StandingSerializer}, request=requests.TermsSerializer)
+    @schema({200: replies.StandingSerializer}, request=requests.TermsChangeSerializer)
     def patch(self, request: Request, slug: str) -> Response:
         """Change the budget or the settings of links."""
-        campaigns.change_terms(self.study, requests.TermsSerializer.read(request.data))
+        changes = requests.TermsChangeSerializer.read(request.data)
+        expected = changes.pop("expected", None)
+        campaigns.change_terms(self.study, changes, expected)
         return self.get(request, slug)
 
     @schema({200: replies.StandingSerializer}, request=requests.TermsSerializer)

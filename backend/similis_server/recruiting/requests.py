@@ -6,8 +6,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from similis_server.api.errors import faults_in as faults
-from similis_server.core.refusals import Refusal
+from similis_server.core.refusals import Refusal, faults_in
 from similis_server.recruiting import orders
 from similis_server.recruiting.links import PARAMETERS, redirect_template
 from similis_server.recruiting.models import Order, Service
@@ -59,7 +58,7 @@ class Request(serializers.Serializer[Any]):
         """The checked values. A misspelt name is refused, since its default might spend more."""
         form = cls(data=given)
         if not form.is_valid():
-            raise Refusal(" ".join(faults(form.errors)))
+            raise Refusal(" ".join(faults_in(form.errors)))
         if unknown := sorted(set(given) - set(form.fields)):
             raise Refusal(f"{unknown[0]!r} is not known. Choose from: {', '.join(form.fields)}.")
         return dict(form.validated_data)
@@ -107,6 +106,12 @@ class TermsSerializer(Request):
 
     def validate_redirect_url(self, address: str) -> str:
         return redirect_template(address)
+
+
+class TermsChangeSerializer(TermsSerializer):
+    expected = TermsSerializer(
+        required=False, help_text="What you last saw. A setting that has changed since gives 409."
+    )
 
 
 class CampaignRequestSerializer(Request):
