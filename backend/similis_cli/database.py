@@ -15,13 +15,15 @@ def start_django() -> None:
 
 
 def connect() -> None:
-    """Load Django and bring the database up to date."""
+    """Load Django, bring the database up to date, and clear what killed commands left."""
     start_django()
     from django.conf import settings
     from django.core.management import call_command
     from django.db import OperationalError, connection
     from django.db.migrations.executor import MigrationExecutor
     from filelock import FileLock
+
+    from similis_server.core.journal import undo_abandoned
 
     try:
         # A second command, started beside a first `serve`, waits instead of migrating too.
@@ -30,5 +32,6 @@ def connect() -> None:
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 with progress_bar("Preparing the database"):
                     call_command("migrate", verbosity=0, skip_checks=True)
+        undo_abandoned()
     except OperationalError as error:
         raise SimilisError(f"The database cannot be opened: {str(error).strip()}") from error

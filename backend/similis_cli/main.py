@@ -12,6 +12,7 @@ from similis_cli import (
     embedding,
     evaluation,
     features,
+    images,
     plates,
     processes,
     recruit,
@@ -28,6 +29,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+study.app.add_typer(images.app)
 study.app.add_typer(results.app)
 app.add_typer(server.app)
 app.add_typer(study.app, name="study")

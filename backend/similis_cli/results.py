@@ -71,6 +71,7 @@ def import_judgments(
     study = find_study(slug)
     from django.core.files.base import File
 
+    from similis_server.core.journal import journal
     from similis_server.studies.imports import judgment_requests
 
     beside = judgments.with_name("catalog.hdf5")
@@ -80,14 +81,11 @@ def import_judgments(
         file = File(stack.enter_context(judgments.open("rb")))
         names = File(stack.enter_context(catalog.open("rb"))) if catalog else None
         imported = judgment_requests.import_earlier(study, file, names, skip_unknown=skip_unknown)
-    try:
+    with journal("judgments") as note:
+        note(imported.pk)
         _see_through(imported, "Reading")
-    except KeyboardInterrupt:
-        judgment_requests.remove_earlier(imported)
-        raise
-    if imported.error:
-        judgment_requests.remove_earlier(imported)
-        raise SimilisError(imported.error)
+        if imported.error:
+            raise SimilisError(imported.error)
     typer.echo(f"Imported {imported.judgments:,} judgments and left out {imported.left_out:,}.")
 
 
@@ -123,17 +121,16 @@ def release(
     study = find_study(slug)
     from django.core.files.storage import default_storage
 
-    from similis_server.releases.requests import cancel_release, request_release
+    from similis_server.core.journal import journal
+    from similis_server.releases.requests import request_release
 
     made = study.releases.filter(number=number).first() if number else request_release(study, note)
     if made is None:
         raise SimilisError(f"{slug} has no release {number}.")
-    try:
-        _see_through(made, f"Making release {made.number}")
-    except KeyboardInterrupt:
+    with journal("release") as note:
         if not number:
-            cancel_release(made)
-        raise
+            note(made.pk)
+        _see_through(made, f"Making release {made.number}")
     if made.error:
         raise SimilisError(made.error)
     with default_storage.open(made.file) as archive:

@@ -80,6 +80,18 @@ def password(user: User = "") -> None:
 
 
 @app.command()
+def add_user(
+    name: Annotated[str, typer.Argument(help="The new user name.")],
+    study: Annotated[str, typer.Option(metavar="SLUG", help="A study to add them to.")] = "",
+) -> None:
+    """Make an account for a colleague, and print its password."""
+    connect()
+    from similis_server.studies.lifecycle import add_colleague
+
+    password(add_colleague(name, study).username)
+
+
+@app.command()
 def backup(file: Annotated[Path, typer.Argument(help="The ZIP to write.")]) -> None:
     """Save the database and every file in one archive. The server may be running."""
     connect()

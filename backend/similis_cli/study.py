@@ -1,5 +1,6 @@
 """Commands that set up and steer studies. They work whether or not the server is running."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -114,9 +115,23 @@ def change(
 
 
 @app.command("open")
-def open_study(slug: Slug) -> None:
+def open_study(
+    slug: Slug,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Accept the placeholder consent text.")
+    ] = False,
+) -> None:
     """Open a study to participants."""
-    study = _move(slug, "open")
+    study = find_study(slug)
+    if study.has_placeholder_consent and not yes:
+        console.print(
+            "The consent text is still the placeholder. Set your own with "
+            f"`similis study set {slug} --consent FILE`.",
+            style="yellow",
+        )
+        if sys.stdin.isatty():
+            typer.confirm("Open it anyway?", abort=True, err=True)
+    study = _move(study, "open")
     from django.conf import settings
 
     from similis_server.rounds.stop_rules import rules_in_words
@@ -131,14 +146,14 @@ def open_study(slug: Slug) -> None:
 @app.command()
 def pause(slug: Slug) -> None:
     """Take no new participants for now. Sessions under way can finish."""
-    _move(slug, "paused")
+    _move(find_study(slug), "paused")
     typer.echo(f"{slug} is paused.")
 
 
 @app.command()
 def close(slug: Slug) -> None:
     """Take no more participants. Sessions under way can finish."""
-    _move(slug, "closed")
+    _move(find_study(slug), "closed")
     typer.echo(f"{slug} is closed.")
 
 
@@ -200,8 +215,7 @@ def find_study(slug: str) -> "Study":
     return find(slug)
 
 
-def _move(slug: str, state: str) -> "Study":
-    study = find_study(slug)
+def _move(study: "Study", state: str) -> "Study":
     from similis_server.studies.changes import change_study
 
     return change_study(study.pk, {}, state)

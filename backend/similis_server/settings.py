@@ -178,10 +178,12 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "study-list"
+CSRF_FAILURE_VIEW = "similis_server.dashboard.account.stale_form"
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
-AXES_LOCKOUT_PARAMETERS = ["ip_address"]
+# A name at an address: a lab shares its address, and a stranger must not lock a name out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "similis_server.api.throttles.client_address"
 AXES_LOCKOUT_TEMPLATE = "dashboard/locked.html"
 REST_KNOX = {"TOKEN_TTL": None}

@@ -32,13 +32,17 @@ def open_tab(page, name):
     assert_accessible(page)
 
 
+def sign_in(page):
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(accounts.new_password(accounts.administrator()))
+    page.get_by_role("button", name="Sign in").click()
+
+
 @pytest.fixture
 def signed_in(page):
     page.goto("/")
     assert_accessible(page)
-    page.get_by_label("User name").fill("admin")
-    page.get_by_label("Password").fill(accounts.new_password(accounts.administrator()))
-    page.get_by_role("button", name="Sign in").click()
+    sign_in(page)
     page.wait_for_url("/")
     return page
 
@@ -80,6 +84,10 @@ def test_from_an_upload_to_a_downloaded_release(signed_in, drawn, tmp_path):
     expect(page.locator("#no-map")).to_be_hidden()
     page.locator("#map").click()
     expect(page.locator("#neighbours li")).to_have_count(8)
+    page.get_by_label("An image's name").fill(name := study.stimuli.get(index=5).name[1:])
+    expect(page.locator("#suggestions option")).to_have_count(1)
+    page.get_by_role("button", name="Show").click()
+    expect(page.locator("#neighbours-of")).to_contain_text(name)
     expect(page.locator("#outlook")).to_contain_text("more judgments")
     assert_accessible(page)
 
@@ -108,6 +116,58 @@ def test_from_an_upload_to_a_downloaded_release(signed_in, drawn, tmp_path):
         tables = [pd.read_csv(archive.open(name)) for name in ("judgments.csv", "probes.csv")]
         assert "model.npz" in archive.namelist()
     assert list(map(len, tables)) == [2 * 43, 2 * 3]
+
+
+def test_what_is_typed_into_settings_is_never_lost(signed_in, make_study):
+    page, study, asked = signed_in, make_study(state="draft"), []
+    page.on("dialog", lambda question: (asked.append(question.message), question.dismiss()))
+    page.goto("/studies/flowers/settings/")
+    consent, opening = page.get_by_label("Consent text"), page.get_by_text("Open to participants")
+    opening.click()
+    assert "placeholder" in asked.pop()
+    with page.expect_navigation():
+        page.get_by_label("Title").press("Enter")
+    expect(opening).to_be_visible()
+
+    consent.fill("Approved.\nTwo lines.")
+    page.get_by_label("User name").fill("admin")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_text("Your changes are still here")).to_be_visible()
+    for ended in (page.get_by_role("button", name="Remove admin"), opening):
+        page.context.clear_cookies()
+        ended.click()
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        sign_in(page)
+        expect(consent).to_have_value("Approved.\nTwo lines.")
+    opening.click()
+
+    expect(page.get_by_text("The study is open")).to_be_visible()
+    study.refresh_from_db()
+    assert (study.state, study.consent_text, asked) == ("open", "Approved.\nTwo lines.", [])
+
+
+def test_an_image_is_found_and_changed_and_a_colleague_is_added(signed_in, study):
+    page, name = signed_in, study.stimuli.get(index=7).name
+    page.goto("/studies/flowers/images/")
+    page.get_by_label("Name or label").fill(name.upper())
+    page.get_by_role("button", name="Find").click()
+    expect(page.get_by_text("1 of 20 images")).to_be_visible()
+    page.get_by_role("link", name=name).click()
+    page.get_by_label("Label", exact=True).fill("Rose")
+    page.get_by_role("button", name="Retire").click()
+    expect(page.get_by_text("Put back in play")).to_be_visible()
+    assert_accessible(page)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save label").click()
+    assert (Study.objects.get().retired, study.stimuli.get(index=7).label) == ([7], "Rose")
+
+    page.get_by_role("link", name="Account").click()
+    page.get_by_label("User name").fill("ann")
+    page.get_by_label("Works on").select_option("flowers")
+    page.get_by_role("button", name="Add colleague").click()
+    expect(page.get_by_role("button", name="New password for ann")).to_be_visible()
+    assert_accessible(page)
+    assert study.researchers.get().check_password(page.locator("#new-password code").inner_text())
 
 
 def test_a_mistaken_study_is_deleted_only_once_that_is_confirmed(signed_in, make_study):

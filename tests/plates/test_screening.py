@@ -5,6 +5,7 @@ from similis.plates.screening import SCREENING_PAIRS
 from similis_cli.crowd import Crowd
 from similis_server.core import accounts
 from similis_server.participation.quality import count_judgments
+from similis_server.releases.methods import events_of
 from similis_server.rounds.inputs import pending_trials
 from tests.plates.readers import Reader, download, plate_at
 from tests.server.workers import run_jobs
@@ -39,6 +40,8 @@ def test_misreading_flags_a_session_and_costs_it_nothing(screened_study, researc
     )
     assert len(download(researcher, f"{API}/judgments.csv?include=all")) == 25
     assert download(researcher, f"{API}/screening.csv")["origin"].tolist() == ["screening"] * 20
+    assert "in 5 of the sessions read 4" in (told := events_of(screened_study)[0])
+    assert "flagged 2" in told
     client.force_login(accounts.administrator())
     assert b"2 flagged of 5 screened" in client.get("/studies/flowers/plates/").content
     page = client.get(f"/studies/flowers/sessions/{readers[4].session.pk}/").content

@@ -14,11 +14,13 @@ from similis.judgments.frames import to_frame
 from similis.stimuli.drawn import draw_stimuli
 from similis_cli import results as commands
 from similis_cli.main import app
+from similis_server.core.jobs.models import Job
 from similis_server.studies.changes import change_study
 from similis_server.studies.features import adopt_features
 from tests.library.evaluation.samples import simulated
 from tests.results.calls import STUDY, fetch, fetch_table, import_table, work
 from tests.server.visitors import Visitor
+from tests.server.workers import run_job
 
 
 def make_release(researcher, **body):
@@ -91,6 +93,11 @@ def test_it_holds_checked_files_and_true_counts_but_nothing_about_people(study, 
         "simulated": 0,
         "sessions": 5,
         "participants": 5,
+        "imported": dict.fromkeys(
+            ["sessions", "without_sessions", "participants", "without_participants"], 0
+        ),
+        "session_trials": {"10": 7},
+        "catch_trials": {"2": 7},
     }
     methods = content["methods.txt"].decode()
     assert "The data hold 40 judgments from 5 sessions and 5 participants." in methods
@@ -106,6 +113,34 @@ def test_it_holds_checked_files_and_true_counts_but_nothing_about_people(study, 
     everything = b"".join(content.values())
     for private in ("WORKER", visitors[0].session.completion_code, study.key):
         assert private.encode() not in everything
+
+
+def test_its_methods_tell_of_the_sessions_that_ran(study, researcher, earlier):
+    Visitor(study).complete(), Visitor(study).complete()
+    Visitor(change_study(study.pk, {"session_trials": 12})).complete()
+    change_study(study.pk, {"session_trials": 99, "catch_trials": 0})
+    researcher.patch(f"{STUDY}stimuli/0/", {"retired": True})
+    import_table(researcher, earlier.assign(session="one", participant=None))
+
+    methods = make_release(researcher).read("methods.txt").decode()
+
+    assert "A session had 10 (2 sessions) or 12 (1 session) trials. In 2 of them" in methods
+    assert "1 image was retired" in methods
+    assert (
+        f"26 judgments from 3 sessions and 3 participants, and {len(earlier)} imported judgments "
+        "from 1 session and an unknown number of participants."
+    ) in methods
+
+
+def test_one_under_way_leaves_out_answers_that_are_withdrawn(study, researcher):
+    leaving, _ = Visitor(study).complete(), Visitor(study).complete()
+    researcher.post(f"{STUDY}releases/")
+    run_job(Job.objects.get(task="compute.build_release"))
+
+    researcher.post(f"{STUDY}withdrawals/", {"code": leaving.session.completion_code})
+    work()
+
+    assert researcher.get(f"{STUDY}releases/1/").json()["judgments"] == 8
 
 
 def sittings(table):

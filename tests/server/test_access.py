@@ -91,13 +91,15 @@ def test_a_signed_in_browser_needs_the_csrf_token(study):
     assert client.post("/api/v1/studies/flowers/rounds/").status_code == 403
 
 
-def test_guessing_a_password_locks_the_address_out(db, client):
+def test_guessing_a_password_locks_out_that_name_at_that_address(db, client):
+    colleague = {"username": "ann", "password": accounts.new_password(accounts.add_user("ann"))}
     right = {"username": "admin", "password": accounts.new_password(accounts.administrator())}
     for _ in range(10):
         client.post("/login/", right | {"password": "a guess"})
 
     assert client.post("/login/", right).status_code == 429
     assert client.post("/login/", right, REMOTE_ADDR="127.0.0.2").status_code == 302
+    assert client.post("/login/", colleague).status_code == 302
 
 
 def test_only_the_participants_page_may_be_framed(study, client):

@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 from similis.features.table import DEFAULT_MODEL
 from similis_server.api.studies import schema
 from similis_server.api.transfers import UploadView
+from similis_server.core.refusals import Conflict
 from similis_server.kinds import all_kinds, study_kinds
 from similis_server.studies.features import HUB_NAME
 from similis_server.studies.imports import requests
@@ -93,3 +94,12 @@ class ImportView(APIView):
         """The progress of an import that you started, and then its report."""
         own = get_object_or_404(Import, pk=number, owner=request.user)
         return Response(ImportSerializer(own).data)
+
+    @schema({204: None})
+    def delete(self, request: Request, number: int) -> Response:
+        """Dismiss an import of yours that has failed."""
+        own = get_object_or_404(Import, pk=number, owner=request.user)
+        if own.state != Import.State.FAILED:
+            raise Conflict("Only an import that has failed can be dismissed.")
+        own.delete()
+        return Response(status=204)

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.core.refusals import NotFound
 from similis_server.rounds.models import Round, latest_fit
-from similis_server.rounds.neighbours import neighbours_of
+from similis_server.rounds.neighbours import map_of, neighbours_of
 from similis_server.rounds.schedule import request_round
 
 
@@ -76,9 +76,9 @@ class ModelView(FittedView):
 
 class MapView(FittedView):
     @schema({200: MapSerializer})
-    def get(self, request: Request, slug: str) -> FileResponse:
+    def get(self, request: Request, slug: str) -> Response:
         """The current embedding, projected on a plane."""
-        return FileResponse(default_storage.open(self.fit.map_file), filename="map.json")
+        return Response(map_of(self.fit))
 
 
 class NeighboursView(FittedView):

@@ -5,6 +5,8 @@ from typing import Any, cast
 
 from django.contrib.auth.models import User
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,17 +15,32 @@ from similis_server.api.imports import ImportSerializer, SourceSerializer
 from similis_server.api.studies import ResearcherView, schema
 from similis_server.api.transfers import UploadView
 from similis_server.participation.judgments import stimulus_names
-from similis_server.studies import starter
+from similis_server.studies import images, starter
 from similis_server.studies.features import retry_features
 from similis_server.studies.files import each_stimulus
-from similis_server.studies.imports.requests import request_images
+from similis_server.studies.imports.requests import request_images, request_replacement
 
 
 class StimulusSerializer(serializers.Serializer[Any]):
+    index = serializers.IntegerField()
     name = serializers.CharField()
     label = serializers.CharField()  # type: ignore[assignment]
+    retired = serializers.BooleanField(help_text="No new trial shows it.")
     image = serializers.CharField(help_text="The address of its rendition.")
     mirrored = serializers.CharField(help_text="The address that catch trials show.")
+
+
+class LabelSerializer(serializers.Serializer[Any]):
+    label = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
+
+
+class StimulusChangeSerializer(LabelSerializer):
+    retired = serializers.BooleanField(required=False)
+    expected = LabelSerializer(required=False, help_text="The label as you last saw it.")
+
+
+class ReplacementSerializer(serializers.Serializer[Any]):
+    image = serializers.FileField()
 
 
 class Names(serializers.ListField):
@@ -40,11 +57,17 @@ class StarterSerializer(serializers.Serializer[Any]):
 
 
 class StimuliView(UploadView):
-    @schema({200: StimulusSerializer(many=True)})
+    @schema(
+        {200: StimulusSerializer(many=True)},
+        operation_id="studies_stimuli_list",
+        parameters=[OpenApiParameter("find", description="Words in the name or the label.")],
+    )
     def get(self, request: Request, slug: str) -> HttpResponse:
         """The study's images."""
+        study = self.study
+        found = images.find_images(study, request.query_params.get("find", ""))
         # Row by row, since 50,000 dictionaries would leave the process 30 MB larger.
-        rows = ",".join(map(json.dumps, each_stimulus(self.study)))
+        rows = ",".join(map(json.dumps, each_stimulus(study, found)))
         return HttpResponse(f"[{rows}]", content_type="application/json")
 
     @schema({202: ImportSerializer}, request=SourceSerializer)
@@ -53,6 +76,29 @@ class StimuliView(UploadView):
         study, form = self.study, SourceSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         started = request_images(cast(User, request.user), study, form.validated_data["source"])
+        return Response(ImportSerializer(started).data, status=202)
+
+
+class StimulusView(ResearcherView):
+    @schema({200: StimulusSerializer}, request=StimulusChangeSerializer)
+    def patch(self, request: Request, slug: str, index: int) -> Response:
+        """Relabel an image, retire it, or put it back in play. Its answers go on counting."""
+        stimulus = get_object_or_404(self.study.stimuli, index=index)
+        form = StimulusChangeSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        given = form.validated_data
+        study = images.change_images(stimulus.study_id, [stimulus], given, given.get("expected"))
+        return Response(next(each_stimulus(study, study.stimuli.filter(index=index))))
+
+
+class ReplacementView(UploadView):
+    @schema({202: ImportSerializer}, request=ReplacementSerializer)
+    def post(self, request: Request, slug: str, index: int) -> Response:
+        """Retire an image, and add another with its label and a name of its own."""
+        old = get_object_or_404(self.study.stimuli, index=index)
+        form = ReplacementSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        started = request_replacement(cast(User, request.user), old, form.validated_data["image"])
         return Response(ImportSerializer(started).data, status=202)
 
 

@@ -57,9 +57,19 @@ urlpatterns = [
     path("session/answers/<int:position>/", trials.AnswerView.as_view()),
     path("session/finish/", sessions.FinishView.as_view()),
     path("studies/", imports.StudyListView.as_view(), name="api-studies"),
-    path("imports/<int:number>/", imports.ImportView.as_view()),
+    path("imports/<int:number>/", imports.ImportView.as_view(), name="api-import"),
+    path("accounts/", researchers.AccountsView.as_view(), name="api-accounts"),
+    path(
+        "accounts/<str:username>/password/", researchers.PasswordView.as_view(), name="api-password"
+    ),
     path("studies/<slug:slug>/", studies.StudyView.as_view(), name="api-study"),
     path("studies/<slug:slug>/stimuli/", stimuli.StimuliView.as_view(), name="api-stimuli"),
+    path(
+        "studies/<slug:slug>/stimuli/<int:index>/",
+        stimuli.StimulusView.as_view(),
+        name="api-stimulus",
+    ),
+    path("studies/<slug:slug>/stimuli/<int:index>/replacement/", stimuli.ReplacementView.as_view()),
     path("studies/<slug:slug>/charts/", charts.ChartsView.as_view(), name="charts"),
     path("studies/<slug:slug>/review/", review.SessionListView.as_view()),
     path(

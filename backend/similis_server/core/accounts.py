@@ -1,11 +1,12 @@
 """Researchers' accounts: passwords that are generated, never a default, and API tokens."""
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import get_random_string
 from knox.models import AuthToken
 
-from similis_server.core.refusals import NotFound
+from similis_server.core.refusals import Conflict, NotFound, Refusal
 
 
 @transaction.atomic
@@ -20,7 +21,23 @@ def find_user(username: str) -> User:
     """The user of that name or, given none, the first administrator."""
     if user := User.objects.filter(username=username).first() if username else administrator():
         return user
-    raise NotFound(f"There is no user {username!r}. An administrator can add one.", "not_found")
+    raise NotFound(
+        f"There is no user {username!r}. An administrator can add one under Account.", "not_found"
+    )
+
+
+def add_user(username: str) -> User:
+    """Make an account with no password yet. It sees the studies that it makes or is added to."""
+    user = User(username=User.normalize_username(username.strip()))
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise Conflict(f"There is a user {user.username!r} already.")
+    user.set_unusable_password()
+    try:
+        user.clean_fields()
+    except ValidationError as error:
+        raise Refusal(" ".join(error.messages)) from error
+    user.save()
+    return user
 
 
 def new_password(user: User) -> str:

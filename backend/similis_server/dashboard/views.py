@@ -14,6 +14,7 @@ from similis_server.recruiting.budget import spend_of
 from similis_server.recruiting.campaigns import study_url
 from similis_server.rounds.charts import probe_losses
 from similis_server.rounds.schedule import usual_trials
+from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Study
 from similis_server.studies.status import status_of
@@ -25,11 +26,12 @@ _ROUNDS_SHOWN = 6
 @require_safe
 def study_list(request: HttpRequest) -> HttpResponse:
     studies = Study.objects.visible_to(request.user).order_by("-created_at")
+    imports = Import.objects.filter(owner=cast(User, request.user))
+    unread = JudgmentFile.objects.filter(study__in=studies, state=JudgmentFile.State.FAILED)
     context = {
         "studies": studies.annotate(answers=Sum("sessions__answered", default=0)),
-        "imports": Import.objects.filter(
-            owner=cast(User, request.user), state=Import.State.RUNNING
-        ),
+        "imports": imports.exclude(state=Import.State.FINISHED).order_by("pk"),
+        "unread": unread.select_related("study"),
     }
     return render(request, "dashboard/study_list.html", context)
 

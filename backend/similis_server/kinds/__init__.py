@@ -144,6 +144,10 @@ class TrialKind(ABC):
         """Sentences on the task and its catch trials, for a paper's methods section."""
         return []
 
+    def screening_procedure(self, study: Study) -> list[str]:
+        """The same on the screening trials of this kind that the study's sessions have had."""
+        return []
+
     def release(self, release: Release, folder: Path) -> None:
         """Fill the folder and pack it, for a study that has no embedding."""
         raise Refusal(f"A {self.study_kind} study has no releases.", "wrong_kind")

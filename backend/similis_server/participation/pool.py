@@ -32,7 +32,10 @@ def can_spare(study: Study, address_digest: str) -> bool:
 
 
 def draw_into(study: Study, trials: list[PlannedTrial]) -> None:
-    """Take trials out of the pool, repeats first, and put them in random ones' places."""
+    """Take trials out of the pool, repeats first, and put them in random ones' places.
+
+    Those that show an image which has since been retired are thrown away.
+    """
     places = [trial.position for trial in trials if trial.origin == Origin.RANDOM]
     unclaimed = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
     drawn = sql.select(f"{_ON_OFFER} {unclaimed}", study.pk, len(places))
@@ -40,6 +43,8 @@ def draw_into(study: Study, trials: list[PlannedTrial]) -> None:
         taken = f"DELETE FROM participation_pooledtrial WHERE id IN {sql.marks(len(drawn))}"
         sql.update(taken, *(row[0] for row in drawn))
     task, rng = task_of(study), np.random.default_rng()
+    if retired := set(study.retired):
+        drawn = [row for row in drawn if retired.isdisjoint([row[1], *json.loads(row[2])])]
     rng.shuffle(places)
     for place, (_, query, shown, origin, round_number, repeat) in zip(places, drawn, strict=False):
         content = (query, json.loads(shown), None, round_number, bool(repeat))

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.db.models import Count, Q
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.interchange.formats import Name, Table
 from similis_server.participation.models import Origin
 from similis_server.releases.tables import RAW_COLUMNS, judgment_table
+from similis_server.studies.earlier import models as earlier
 from similis_server.studies.models import Study
 
 _ROWS_A_BATCH = 10_000
@@ -30,6 +32,12 @@ class Counts:
     simulated: int
     sessions: int
     participants: int
+    """Those that the rows name, of which an imported file may name none."""
+    imported: dict[str, int]
+    """Its `sessions` and `participants`, and the judgments that lack each."""
+    session_trials: dict[int, int]
+    catch_trials: dict[int, int]
+    """For each number of such trials, how many of the sessions that ran had it."""
 
 
 def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
@@ -56,6 +64,7 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
         for start in range(0, len(rows), _ROWS_A_BATCH):
             yield {name: cells[name][rows[start : start + _ROWS_A_BATCH]] for name in columns}
 
+    imported = cells["origin"] == earlier.ORIGIN
     counts = Counts(
         answers=count + reasons.total(),
         excluded=dict(reasons),
@@ -64,12 +73,32 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
         simulated=sum(filter(None, cells["simulated"])),
         sessions=int(sessions.max()),
         participants=int(people.max()),
+        imported=_named(sessions[imported], "sessions") | _named(people[imported], "participants"),
+        **_designs(study),
     )
     is_probe = cells["origin"][order] == Origin.PROBE.value
     training, probes = (
         Table(columns, batches(order[part]), source.names) for part in (~is_probe, is_probe)
     )
     return training, probes, counts
+
+
+def _named(numbers: NDArray[Any], what: str) -> dict[str, int]:
+    unnamed = numbers == 0
+    return {what: len(np.unique(numbers[~unnamed])), f"without_{what}": int(unnamed.sum())}
+
+
+def _designs(study: Study) -> dict[str, dict[int, int]]:
+    """From the trials themselves, since the settings may have changed between sessions."""
+    ran = study.sessions.filter(answered__gt=0).annotate(
+        task=Count("trials", filter=~Q(trials__origin=Origin.SCREENING)),
+        catch=Count("trials", filter=Q(trials__origin=Origin.CATCH)),
+    )
+    rows = list(ran.values_list("task", "catch"))
+    return {
+        name: dict(Counter(row[place] for row in rows).most_common())
+        for place, name in enumerate(("session_trials", "catch_trials"))
+    }
 
 
 def _renumber(cells: dict[str, NDArray[Any]], name: str) -> NDArray[Any]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
-from similis_server.kinds import TrialKind
+from similis_server.kinds import TrialKind, all_kinds
+from similis_server.studies.models import Study
 
 _CHOSEN_BY = {
     "random": "drawn at random",
@@ -18,21 +19,49 @@ _CHOSEN_BY = {
 
 
 def methods_paragraph(
-    manifest: Mapping[str, Any], settings: Mapping[str, Any], task: TrialKind
+    manifest: Mapping[str, Any], settings: Mapping[str, Any], task: TrialKind, events: list[str]
 ) -> str:
     """It says nothing that the release does not hold, so recruitment and ethics are left out."""
     counts = manifest["counts"]
     collected = counts["answers"] > counts["origins"].get("imported", 0)
     origins = [f"{n:,} were {_CHOSEN_BY[origin]}" for origin, n in counts["origins"].items()]
+    procedure = [
+        *task.procedure(as_run(settings, counts)),
+        *events,
+        *exclusion_sentences(settings, counts),
+    ]
     sentences = [
         f"Similarity judgments of {manifest['model']['stimuli']:,} images were "
         f"{'collected and ' * collected}analysed with Similis {manifest['software']['similis']}.",
-        *(task.procedure(settings) + exclusion_sentences(settings, counts) if collected else []),
+        *(procedure if collected else []),
         *data_sentences(counts),
         f"Of their trials, {'; '.join(origins)}." if collected else "All were imported.",
         *_model(manifest["model"]),
     ]
     return " ".join(sentences)
+
+
+def events_of(study: Study) -> list[str]:
+    """Sentences on what happened in the study that its settings do not tell."""
+    sentences = [each for kind in all_kinds().values() for each in kind.screening_procedure(study)]
+    if retired := len(study.retired):
+        sentences.append(
+            f"{retired:,} image{pluralize(retired, ' was,s were')} retired and shown in no later "
+            "session; earlier judgments were kept."
+        )
+    return sentences
+
+
+def as_run(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, with the numbers of trials that sessions really had, in words if they vary."""
+    really = dict(settings)
+    for name in ("session_trials", "catch_trials"):
+        sizes = counts[name]
+        if len(sizes) == 1:
+            really[name] = int(*sizes)
+        elif sizes:
+            really[name] = " or ".join(f"{n} ({_some(sizes[n], 'session')})" for n in sizes)
+    return really
 
 
 def exclusion_sentences(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:
@@ -50,13 +79,19 @@ def exclusion_sentences(settings: Mapping[str, Any], counts: Mapping[str, Any]) 
 
 
 def data_sentences(counts: Mapping[str, Any]) -> list[str]:
+    imported, outside = counts["origins"].get("imported", 0), counts["imported"]
+    own = counts["judgments"] - imported
     kinds = ("sessions", "participants")
-    known = [f"{counts[kind]:,} {kind[:-1]}{pluralize(counts[kind])}" for kind in kinds]
-    people = [words for words in known if not words.startswith("0 ")]
-    sentences = [
-        f"The data hold {counts['judgments']:,} judgments"
-        f"{f' from {listed(people)}' if people else ''}.",
-    ]
+    people = listed([_some(counts[kind] - outside[kind], kind[:-1]) for kind in kinds])
+    parts = [f"{_some(own, 'judgment')} from {people}"] if own else []
+    if imported:
+        # A count of those that some rows name would pass for the count of all.
+        whole = [kind for kind in kinds if not outside[f"without_{kind}"]]
+        named = [_some(outside[kind], kind[:-1]) for kind in whole]
+        unnamed = [f"an unknown number of {kind}" for kind in kinds if kind not in whole]
+        parts.append(f"{_some(imported, 'imported judgment')} from {listed(named + unnamed)}")
+    total = f"{counts['judgments']:,} judgments: " * (len(parts) > 1)
+    sentences = [f"The data hold {total}{', and '.join(parts)}."]
     if counts["simulated"]:
         sentences.append(f"{counts['simulated']:,} of the judgments are simulated, not people's.")
     return sentences
@@ -83,3 +118,7 @@ def _model(model: Mapping[str, Any]) -> list[str]:
 
 def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{pluralize(count)}"

@@ -28,9 +28,10 @@ def request_release(study: Study, note: str = "") -> Release:
 
 
 @transaction.atomic
-def cancel_release(release: Release) -> None:
-    """Give up a release unless it is ready, so that it does not hold up the next."""
+def cancel_releases(numbers: list[int]) -> None:
+    """Give up the releases with these IDs that are unfinished, lest they hold up the next."""
+    releases = Release.objects.filter(pk__in=numbers)
     # Deleting the job waits for a worker that is storing its result.
-    Job.objects.filter(group=release.job_group).delete()
-    if Release.objects.filter(pk=release.pk, state=Release.State.RUNNING).exists():
+    Job.objects.filter(group__in=[release.job_group for release in releases]).delete()
+    for release in releases.filter(state=Release.State.RUNNING):
         discard(release)

@@ -23,13 +23,13 @@ from similis_server.participation.models import Origin
 from similis_server.releases.anonymity import anonymous_judgments
 from similis_server.releases.archive import manifest_of, pack, write, write_json
 from similis_server.releases.exports import export_stimuli
-from similis_server.releases.methods import methods_paragraph
+from similis_server.releases.methods import events_of, methods_paragraph
 from similis_server.releases.models import Release
 from similis_server.rounds import fresh_fit
-from similis_server.studies import files
+from similis_server.studies import files, lifecycle
 from similis_server.studies.features import load_features
 from similis_server.studies.lifecycle import SETTING_NAMES
-from similis_server.studies.models import Study
+from similis_server.studies.models import Study, random_key
 
 _FROZEN = ("judgments.csv", "probes.csv", "stimuli.csv", "settings.json", "counts.json")
 
@@ -37,18 +37,24 @@ _FROZEN = ("judgments.csv", "probes.csv", "stimuli.csv", "settings.json", "count
 def advance(release_id: int) -> Commit:
     """Take the next step."""
     release = Release.objects.select_related("study").get(pk=release_id)
-    work, folder = release.work_files, f"{release.folder}/work"
+    study, work, folder = release.study, release.work_files, f"{release.folder}/work"
+    frozen = "study.json" in work
+    seen = files.fetch(work["study.json"], json.load) if frozen else _look_at(study)
     with TemporaryDirectory() as name:
-        if release.study.kind != Study.Kind.SIMILARITY:
-            task_of(release.study).release(release, Path(name))
-            return partial(_end, release, Release.State.FINISHED)
-        if not work:
-            return partial(_go_on, release, _freeze(release.study, folder, Path(name)))
+        if study.kind != Study.Kind.SIMILARITY:
+            task_of(study).release(release, Path(name))
+            return partial(_publish, release, seen["sessions"])
+        if not frozen:
+            work = _freeze(study, folder, Path(name))
+            work["study.json"] = files.store_bytes(
+                f"{folder}/study.json", json.dumps(seen).encode()
+            )
+            return partial(_go_on, release, work)
         settings = files.fetch(work["settings.json"], json.load)
         if step := fresh_fit.fit_step(work, folder, settings["dimensions"], settings["seed"]):
-            return partial(_go_on, release, step)
-        _pack(release, settings, Path(name))
-    return partial(_end, release, Release.State.FINISHED)
+            return partial(_go_on, release, work | step)
+        _pack(release, settings, seen["events"], Path(name))
+    return partial(_publish, release, seen["sessions"])
 
 
 def fail(reason: str, release_id: int) -> None:
@@ -56,6 +62,14 @@ def fail(reason: str, release_id: int) -> None:
     release = Release.objects.get(pk=release_id)
     release.error = reason
     _end(release, Release.State.FAILED)
+
+
+def _look_at(study: Study) -> dict[str, Any]:
+    return {"sessions": _sessions(study), "events": events_of(study)}
+
+
+def _sessions(study: Study) -> list[int]:
+    return list(study.sessions.filter(answered__gt=0).values_list("pk", flat=True))
 
 
 def _freeze(study: Study, folder: str, scratch: Path) -> dict[str, str]:
@@ -83,7 +97,7 @@ def _freeze(study: Study, folder: str, scratch: Path) -> dict[str, str]:
     return work
 
 
-def _pack(release: Release, settings: dict[str, Any], folder: Path) -> None:
+def _pack(release: Release, settings: dict[str, Any], events: list[str], folder: Path) -> None:
     work, model = release.work_files, fresh_fit.fitted(release.work_files)
     stored = {name: work[name] for name in _FROZEN[:-1]} | {"features.npz": work.get("features")}
     for name, source in stored.items():
@@ -112,12 +126,23 @@ def _pack(release: Release, settings: dict[str, Any], folder: Path) -> None:
         },
         reproduce=f"similis fit judgments.csv -o refit.npz {options}{prior}",
     )
-    pack(release, folder, manifest, methods_paragraph(manifest, settings, task_of(release.study)))
+    methods = methods_paragraph(manifest, settings, task_of(release.study), events)
+    pack(release, folder, manifest, methods)
 
 
 def _go_on(release: Release, work: dict[str, str]) -> None:
-    Release.objects.filter(pk=release.pk).update(work_files=release.work_files | work)
+    Release.objects.filter(pk=release.pk).update(work_files=work)
     enqueue("compute.build_release", release.job_group, release_id=release.pk)
+
+
+def _publish(release: Release, sessions: list[int]) -> None:
+    """Make the release final or, if one of its sessions has been withdrawn, begin again."""
+    if set(sessions) <= set(_sessions(lifecycle.locked(release.study_id))):
+        _end(release, Release.State.FINISHED)
+        return
+    files.delete_after_commit(release.folder)
+    Release.objects.filter(pk=release.pk).update(key=random_key())
+    _go_on(release, {})
 
 
 def _end(release: Release, state: str) -> None:

@@ -30,17 +30,10 @@ def flatten(model: Model, previous: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def store_map(current: Round, model: Model, last: Round | None) -> str:
-    """Store the map as the JSON that the API serves, and return the file's name."""
+    """Store each name's point as JSON, and return the file's name."""
     before: dict[str, Any] = files.fetch(last.map_file, json.load) if last else {}
     places = dict(zip(before.get("name", []), before.get("point", []), strict=True))
     flat = flatten(model, np.array([places.get(name, (0, 0)) for name in model.stimuli], float))
-    stimuli = {stimulus["name"]: stimulus for stimulus in files.list_stimuli(current.study)}
-    picture = {
-        "round": current.number,
-        "name": model.stimuli,
-        "label": [stimuli[name]["label"] for name in model.stimuli],
-        "image": [stimuli[name]["image"] for name in model.stimuli],
-        "point": flat.round(4).tolist(),
-    }
+    picture = {"round": current.number, "name": model.stimuli, "point": flat.round(4).tolist()}
     text = json.dumps(picture, separators=(",", ":"))
     return files.store_bytes(f"{current.folder}/map.json", text.encode())

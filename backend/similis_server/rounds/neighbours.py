@@ -1,5 +1,6 @@
-"""An image's neighbours under a round's model, for the dashboard's map."""
+"""A model's map and an image's neighbours, with today's labels and without retired images."""
 
+import json
 from functools import lru_cache, partial
 
 import numpy as np
@@ -14,12 +15,30 @@ from similis_server.studies import files
 NEIGHBOURS = 8
 
 
+def map_of(fitted: Round) -> dict[str, object]:
+    """Parallel lists of names, labels, image addresses and points."""
+    study, stored = fitted.study, files.fetch(fitted.map_file, json.load)
+    points = dict(zip(stored["name"], stored["point"], strict=True))
+    shown = study.stimuli.exclude(index__in=study.retired).order_by("index")
+    rows = [row for row in shown.values_list("name", "label", "key") if row[0] in points]
+    return {
+        "round": fitted.number,
+        "name": [name for name, _, _ in rows],
+        "label": [label for _, label, _ in rows],
+        "image": [files.image_url(study, key) for _, _, key in rows],
+        "point": [points[name] for name, _, _ in rows],
+    }
+
+
 def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
     model = _model(fitted.model_file)
     if name not in model.stimuli:
         raise NotFound(f"The model has no image named {name!r}.", "not_found")
     query = model.stimuli.index(name)
-    found = nearest_to(model, query, NEIGHBOURS)
+    retired = fitted.study.stimuli.filter(index__in=fitted.study.retired)
+    hidden = set(retired.values_list("name", flat=True))
+    nearest = nearest_to(model, query, min(NEIGHBOURS + len(hidden), len(model.stimuli) - 1))
+    found = nearest[[model.stimuli[index] not in hidden for index in nearest]][:NEIGHBOURS]
     summary = summarise_pairs(model, np.full_like(found, query), found)
     names = [model.stimuli[index] for index in found]
     keys = dict(fitted.study.stimuli.filter(name__in=names).values_list("name", "key"))

@@ -10,14 +10,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
 from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
+from django.db.models import QuerySet
 
 from similis.threads import in_threads
+from similis_server.core.journal import journal
 from similis_server.studies.models import Stimulus, Study
 
 T = TypeVar("T")
@@ -40,15 +42,19 @@ def image_url(study: Study, key: str) -> str:
     return f"/i/{study.key}/{key}.jpg"
 
 
-def each_stimulus(study: Study) -> Iterator[dict[str, str]]:
-    """Each stimulus's name, label and addresses, by index. It is for researchers alone."""
-    rows = study.stimuli.order_by("index").values_list("name", "label", "key", "mirror_key")
-    address = partial(image_url, study)
-    for name, label, key, mirror in rows.iterator():
-        yield {"name": name, "label": label, "image": address(key), "mirrored": address(mirror)}
+def each_stimulus(
+    study: Study, found: QuerySet[Stimulus] | None = None
+) -> Iterator[dict[str, Any]]:
+    """What is known of each stimulus, by index, or of those found. It is for researchers alone."""
+    stimuli = study.stimuli.order_by("index") if found is None else found
+    rows = stimuli.values_list("index", "name", "label", "key", "mirror_key")
+    address, retired = partial(image_url, study), set(study.retired)
+    for index, name, label, key, mirror in rows.iterator():
+        about = {"index": index, "name": name, "label": label, "retired": index in retired}
+        yield about | {"image": address(key), "mirrored": address(mirror)}
 
 
-def list_stimuli(study: Study) -> list[dict[str, str]]:
+def list_stimuli(study: Study) -> list[dict[str, Any]]:
     return list(each_stimulus(study))
 
 
@@ -118,6 +124,28 @@ def names_under(folder: str) -> Iterator[str]:
         yield from (posixpath.join(folder, name) for name in names)
         for child in folders:
             yield from names_under(posixpath.join(folder, child))
+
+
+@contextmanager
+def unsaved(study: Study) -> Iterator[Callable[[Any], object]]:
+    """For a block that stores files and then saves their rows. If it fails, the files go again.
+
+    Those of a study that exists already must be noted first, as a stimulus's key and its files.
+    """
+    with journal("files") as note:
+        note(study.key)
+        yield note
+
+
+def delete_unsaved(notes: list[Any]) -> None:
+    """Delete the files that `unsaved` has noted, unless their rows were saved."""
+    study_key, *stimuli = notes
+    if not (study := Study.objects.filter(key=study_key).first()):
+        delete_study_files(Study(key=study_key))
+        return
+    saved = set(study.stimuli.values_list("key", flat=True))
+    for name in (name for key, names in stimuli if key not in saved for name in names):
+        default_storage.delete(name)
 
 
 def delete_study_files(study: Study) -> None:

@@ -9,7 +9,7 @@ from django.core.validators import slug_re
 from django.db import transaction
 from django.db.models import BooleanField, Model
 
-from similis_server.core.accounts import find_user
+from similis_server.core.accounts import add_user, find_user
 from similis_server.core.refusals import Conflict, Refusal
 from similis_server.kinds import first_task
 from similis_server.studies.models import Study
@@ -129,6 +129,15 @@ def change_state(study_id: int, state: str, reason: str = "") -> Study:
     study.state, study.stop_reason = state, reason
     study.save()
     return study
+
+
+@transaction.atomic
+def add_colleague(username: str, study: str = "") -> User:
+    """Make an account and, given a slug, let it work on that study."""
+    user = add_user(username)
+    if study:
+        find(study).researchers.add(user)
+    return user
 
 
 def add_researcher(study: Study, username: str) -> None:

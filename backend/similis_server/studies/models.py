@@ -12,9 +12,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from similis.stimuli.sources import MAX_NAME_LENGTH
-from similis_server.kinds import study_kinds
+from similis_server.kinds import study_kinds, task_of
 
 MIN_STIMULI = 10
+FEWEST_IN_PLAY = 9
+"""As many as the largest trial shows."""
 
 DEFAULT_CONSENT = """\
 In this study you will look at pictures and say which of them look most alike.
@@ -237,6 +239,11 @@ class Study(models.Model):
     @property
     def consent_version(self) -> str:
         return hashlib.sha256(self.consent_text.encode()).hexdigest()[:12]
+
+    @property
+    def has_placeholder_consent(self) -> bool:
+        placeholder = task_of(self).default_settings.get("consent_text", DEFAULT_CONSENT)
+        return bool(self.consent_text == placeholder)
 
     @property
     def ordinary_trials(self) -> int:

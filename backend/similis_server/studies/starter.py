@@ -28,10 +28,8 @@ def start_with(study_id: int, names: Iterable[str] | None) -> Study:
         raise Conflict("A starter set is chosen before the study opens.", "setting_locked")
     study.starter_by_label = names is None
     study.starter = _by_label(study, []) if names is None else _indexes(study, names)
-    if len(study.starter) < MIN_STIMULI:
-        raise Refusal(
-            f"A starter set needs {MIN_STIMULI} images or more, not {len(study.starter)}."
-        )
+    if (size := len(study.in_play) if study.starter else 0) < MIN_STIMULI:
+        raise Refusal(f"A starter set needs {MIN_STIMULI} images or more, not {size}.")
     study.save(update_fields=["starter", "starter_by_label"])
     queue_refinement(study)
     return study
@@ -69,7 +67,8 @@ def _record_refined(study_id: int, starter: list[int]) -> None:
 
 
 def _by_label(study: Study, feature_files: list[str]) -> list[int]:
-    labels = dict(study.stimuli.order_by("index").values_list("name", "label"))
+    usable = study.stimuli.exclude(index__in=study.retired).order_by("index")
+    labels = dict(usable.values_list("name", "label"))
     return _indexes(study, starter_set(labels, load_features(feature_files), seed=study.seed))
 
 

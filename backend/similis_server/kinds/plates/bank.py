@@ -45,19 +45,17 @@ def create_plate_study(
 ) -> Iterator[ImportReport]:
     """Draw the plates and save `study`, or neither. The block runs in the saving transaction."""
     planned = _plan(PlateOptions(**options))
-    try:
+    with files.unsaved(study):
         rows = _draw(study, planned, progress)
         study.kind, study.task = STUDY_KIND, TRIAL_KIND
         study.stimulus_count = sum(row.use in (Use.FIXED, Use.ADAPTIVE) for row in rows)
-        with transaction.atomic():
-            study.save()
-            DrawnPlate.objects.bulk_create(rows, batch_size=500)
-            yield ImportReport(study.stimulus_count, [])
-    except BaseException as error:
-        files.delete_folder(study.folder)
-        if isinstance(error, IntegrityError):
+        try:
+            with transaction.atomic():
+                study.save()
+                DrawnPlate.objects.bulk_create(rows, batch_size=500)
+                yield ImportReport(study.stimulus_count, [])
+        except IntegrityError as error:
             raise Conflict(f"A study named {study.slug} was made in the meantime.") from error
-        raise
 
 
 def draw_screening(study_id: int) -> Commit:

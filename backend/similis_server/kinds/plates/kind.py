@@ -29,7 +29,12 @@ from similis_server.kinds.plates.options import (
     PLATE_SETTINGS,
     PlateOptionsSerializer,
 )
-from similis_server.kinds.plates.screening import opening_plates
+from similis_server.kinds.plates.screening import (
+    SCREENING_PLATES,
+    flagged_sessions,
+    opening_plates,
+    screened_sessions,
+)
 from similis_server.participation.models import Answer, Origin, Session
 from similis_server.releases.models import Release
 from similis_server.releases.tables import RAW_COLUMNS
@@ -79,6 +84,16 @@ class Plates(TrialKind):
 
     def screening(self, study: Study, rng: Generator) -> list[PlannedTrial]:
         return _draw(study, Origin.SCREENING, opening_plates(study), rng)
+
+    def screening_procedure(self, study: Study) -> list[str]:
+        if not (screened := screened_sessions(study).count()):
+            return []
+        return [
+            f"Before the task, participants in {screened:,} of the sessions read "
+            f"{SCREENING_PLATES} Ishihara-style plates, as a screen for automated answers. It "
+            f"flagged {flagged_sessions(study).count():,} for misreading more than half, and by "
+            "itself excluded none."
+        ]
 
     def ready(self, session: Session, trials: list[PlannedTrial]) -> list[PlannedTrial]:
         adaptive = next((trial for trial in trials if trial.origin == Origin.ADAPTIVE), None)

@@ -16,7 +16,7 @@ from similis_server.kinds.plates.options import PLATE_SETTINGS
 from similis_server.kinds.plates.readings import PLATE_COLUMNS, list_plates
 from similis_server.releases.anonymity import anonymous_judgments
 from similis_server.releases.archive import manifest_of, pack, write, write_json
-from similis_server.releases.methods import data_sentences, exclusion_sentences, listed
+from similis_server.releases.methods import as_run, data_sentences, exclusion_sentences, listed
 from similis_server.releases.models import Release
 
 
@@ -50,7 +50,9 @@ def release_plates(release: Release, folder: Path) -> None:
 
 def _paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     """For a paper's methods section."""
-    plates, counts, masks = manifest["plates"], manifest["counts"], settings["catch_trials"]
+    plates, counts = manifest["plates"], manifest["counts"]
+    settings = as_run(settings, counts)
+    masks = settings["catch_trials"]
     sentences = [
         f"With Similis {manifest['software']['similis']} we drew {plates['count']:,} plates after "
         f"HueManity (arXiv:2506.03194), for the {listed(plates['task'])} "

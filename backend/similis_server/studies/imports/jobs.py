@@ -62,6 +62,9 @@ def _attempt(request: Import) -> QuerySet[Import]:
 
 def _importing(request: Import, study: Study, images: Path) -> AbstractContextManager[ImportReport]:
     progress = _progress_of(request)
+    if "replaces" in request.options:
+        old = study.stimuli.get(index=request.options["replaces"])
+        return stimuli.replacement(study, old, images, request.source)
     if request.study:
         return stimuli.more_images(study, images, progress)
     return task_of(study).create(study, images, request.options, progress)

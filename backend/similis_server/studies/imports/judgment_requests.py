@@ -4,6 +4,7 @@ from django.core.files.base import File
 from django.db import transaction
 
 from similis_server.core.jobs.leases import enqueue
+from similis_server.core.jobs.models import Job
 from similis_server.rounds.schedule import request_round
 from similis_server.studies import lifecycle
 from similis_server.studies.earlier.models import JudgmentFile
@@ -37,3 +38,13 @@ def remove_earlier(imported: JudgmentFile) -> None:
     discard(imported)
     if counted:
         request_round(study.pk)
+
+
+@transaction.atomic
+def remove_unread(numbers: list[int]) -> None:
+    """Give up the files with these IDs, unless their judgments are in."""
+    files = JudgmentFile.objects.filter(pk__in=numbers)
+    # Deleting the job waits for a worker that is storing its result.
+    Job.objects.filter(group__in=[imported.job_group for imported in files]).delete()
+    for imported in files.exclude(state=JudgmentFile.State.FINISHED):
+        discard(imported)

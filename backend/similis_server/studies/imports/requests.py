@@ -14,7 +14,7 @@ from similis_server.core.jobs.leases import enqueue
 from similis_server.core.refusals import Conflict, Forbidden, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.imports.models import Import
-from similis_server.studies.models import Study
+from similis_server.studies.models import Stimulus, Study
 
 Source = File[bytes] | str | None
 """An uploaded ZIP, or the path of a folder or ZIP on the server."""
@@ -36,6 +36,12 @@ def request_images(owner: User, study: Study, source: Source) -> Import:
     """Have a worker add images to a study."""
     lifecycle.require_similarity(study, "images of yours: it draws its own")
     return _start(Import(owner=owner, slug=study.slug, study=study), source)
+
+
+def request_replacement(owner: User, old: Stimulus, image: File[bytes]) -> Import:
+    """Have a worker put a new image in an old one's place."""
+    study, options = old.study, {"replaces": old.index}
+    return _start(Import(owner=owner, slug=study.slug, study=study, options=options), image)
 
 
 def allowed_path(given: str) -> Path:

@@ -1,24 +1,28 @@
 """Turn a folder or ZIP of images into a study's stimuli: all of them or, on an error, none."""
 
+import hashlib
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import compress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import compress, count
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from django.core.files.storage import default_storage
+from django.conf import settings as deployment
 from django.db import IntegrityError, transaction
 
 from similis.features.table import Features
-from similis.judgments.arrays import PAD
+from similis.judgments.arrays import PAD, plain_name
 from similis.progress import Progress, silent
 from similis.stimuli.preparing import Prepared, prepare_stimuli
-from similis.stimuli.sources import Skipped
+from similis.stimuli.sources import Skipped, Unreadable, open_images
 from similis_server.core import sql
 from similis_server.core.refusals import Conflict, Refusal
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import adopt_features, queue_features
+from similis_server.studies.images import change_images
 from similis_server.studies.models import MIN_STIMULI, SkippedFile, Stimulus, Study, random_key
 
 
@@ -58,14 +62,6 @@ def new_study(study: Study, images: Path, progress: Progress = silent) -> Iterat
 
 
 @contextmanager
-def more_stimuli(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
-    """Import those of `images` that the study lacks. The block runs in the saving transaction."""
-    with _stored_images(study, images, progress) as (stored, skipped), _saving():
-        study.refresh_from_db(from_queryset=Study.objects.select_for_update())
-        yield _save_rows(study, stored, skipped)
-
-
-@contextmanager
 def _saving() -> Iterator[None]:
     try:
         with transaction.atomic():
@@ -76,9 +72,9 @@ def _saving() -> Iterator[None]:
 
 @contextmanager
 def _stored_images(
-    study: Study, images: Path, progress: Progress
+    study: Study, images: Path, progress: Progress, folder: str = ""
 ) -> Iterator[tuple[list[_Stored], list[Skipped]]]:
-    """Store the images' files, and take them away again if the block fails."""
+    """Store the images' files, named as if they lay in `folder`, unless the block fails."""
     known = dict(Stimulus.objects.filter(study__key=study.key).values_list("sha256", "name"))
     known_names = set(known.values())
     stored: list[_Stored] = []
@@ -86,6 +82,8 @@ def _stored_images(
 
     def new_files() -> Iterator[tuple[str, bytes]]:
         for item in prepare_stimuli(images, progress):
+            if folder and isinstance(item, Prepared):
+                item = replace(item, name=f"{folder}/{item.name}", label=folder)
             if isinstance(item, Skipped):
                 skipped.append(item)
             elif known.get(item.sha256) == item.name:
@@ -93,22 +91,20 @@ def _stored_images(
             elif item.sha256 in known:
                 skipped.append(Skipped(item.name, "duplicate", f"same as {known[item.sha256]}"))
             elif item.name in known_names:
-                raise Conflict(f"The study already has a different image named {item.name}.")
+                raise Conflict(
+                    f"The study already has a different image named {item.name}. Rename the new "
+                    "one, or put it in the old one's place with Replace or `study replace-image`."
+                )
             else:
                 stored.append(_describe(item))
+                names = _file_names(study, stored[-1])
+                note([stored[-1].key, names])
                 contents = (item.original, item.rendition, item.mirrored)
-                yield from zip(_file_names(study, stored[-1]), contents, strict=True)
+                yield from zip(names, contents, strict=True)
 
-    try:
+    with files.unsaved(study) as note:
         files.store_all(new_files())
         yield stored, skipped
-    except BaseException:
-        if known:
-            for name in (name for image in stored for name in _file_names(study, image)):
-                default_storage.delete(name)
-        else:
-            files.delete_study_files(study)
-        raise
 
 
 def _describe(item: Prepared) -> _Stored:
@@ -175,9 +171,63 @@ def similarity_study(
 @contextmanager
 def more_images(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
     """As `add_images`. The block runs in the saving transaction."""
-    with more_stimuli(study, images, progress) as report:
+    with _adding(study, images, progress, _category(study, images)) as report:
+        yield report
+
+
+@contextmanager
+def replacement(
+    study: Study, old: Stimulus, image: Path, given_name: str
+) -> Iterator[ImportReport]:
+    """Add an image with the label of an old one, and retire that. The block runs in the saving
+    transaction."""
+    folder = old.name.rpartition("/")[0]
+    with TemporaryDirectory(dir=deployment.DATA_DIR) as scratch:
+        shutil.copyfile(image, Path(scratch, _free_name(study, folder, given_name)))
+        with _adding(study, Path(scratch), silent, folder) as report:
+            if not report.added:
+                raise Refusal(f"{given_name} cannot be used: {report.skipped[0].reason}.")
+            new = study.stimuli.latest("index")
+            if old.index in study.starter:
+                Study.objects.filter(pk=study.pk).update(starter=[*study.starter, new.index])
+            change_images(study.pk, [new], {"label": old.label})
+            change_images(study.pk, [old], {"retired": True})
+            yield report
+
+
+@contextmanager
+def _adding(study: Study, images: Path, progress: Progress, folder: str) -> Iterator[ImportReport]:
+    with _stored_images(study, images, progress, folder) as (stored, skipped), _saving():
+        study.refresh_from_db(from_queryset=Study.objects.select_for_update())
+        report = _save_rows(study, stored, skipped)
         queue_features(study)
         yield report
+
+
+def _category(study: Study, images: Path) -> str:
+    """The folder that holds all the images directly, if it is a label and no mere wrapper."""
+    with open_images(images) as listing:
+        if any(image.label for image in listing.images):
+            return ""
+        known = dict(study.stimuli.values_list("name", "sha256"))
+        for image in (image for image in listing.images if image.name in known):
+            # The study was made from these very files, without their folder.
+            with suppress(Unreadable):
+                if hashlib.sha256(image.read()).hexdigest() == known[image.name]:
+                    return ""
+        if images.is_dir():
+            # Files always lie in some directory, so its name counts only if it is a label already.
+            name = plain_name(images.resolve().name)
+            return name if study.stimuli.filter(name__startswith=f"{name}/").exists() else ""
+        return listing.folder
+
+
+def _free_name(study: Study, folder: str, given: str) -> str:
+    """The file's own name, with a number if an image in the folder has it."""
+    name = PurePosixPath(PurePosixPath(plain_name(given)).name)
+    numbered = (f"{name.stem} ({n}){name.suffix}" if n > 1 else str(name) for n in count(1))
+    taken = set(study.stimuli.filter(name__startswith=folder).values_list("name", flat=True))
+    return next(each for each in numbered if str(PurePosixPath(folder, each)) not in taken)
 
 
 def _check_coverage(study: Study, features: Features) -> None:

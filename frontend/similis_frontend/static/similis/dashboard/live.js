@@ -6,6 +6,8 @@
  * each refresh the document gets a `live` event.
  */
 
+import { signIn } from "./rest.js";
+
 const INTERVAL_MS = 2000;
 
 /** Refresh for as long as the page asks for it, and only while it is in view. */
@@ -25,7 +27,8 @@ async function refresh() {
  * @returns {Promise<boolean>} Whether the server gave the parts.
  */
 async function replaceParts(url) {
-  const response = await fetch(url, { redirect: "error" });
+  const response = await fetch(url, { redirect: "manual" });
+  if (response.type === "opaqueredirect") signIn();
   if (!response.ok) return false;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of fresh.querySelectorAll("[data-live]")) {

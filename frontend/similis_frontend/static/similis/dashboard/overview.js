@@ -2,11 +2,14 @@
 
 import { EmbeddingMap } from "./map.js";
 
+const MOST_SUGGESTIONS = 20;
+
 const byId = (/** @type {string} */ id) => document.getElementById(id);
 const { mapUrl, neighboursUrl } = byId("embedding").dataset;
 const map = new EmbeddingMap(byId("map"), byId("legend"), showNeighbours);
 let shownRound = "";
 let wanted = "";
+let picture = { name: [], label: [] };
 
 /** Draw the newest model's map, if it is not the one on show. */
 async function followModel() {
@@ -16,7 +19,9 @@ async function followModel() {
   byId("no-map").textContent = "Loading the map…";
   const response = await fetch(mapUrl);
   if (!response.ok) return;
-  map.show(await response.json());
+  picture = await response.json();
+  map.show(picture);
+  suggest();
   shownRound = round;
   byId("no-map").hidden = true;
   byId("map-tools").hidden = false;
@@ -52,9 +57,23 @@ function neighbourItem({ name, image, similarity, low, high }) {
   return item;
 }
 
+/** @returns {string[]} The names on offer for what is typed, which may be part of a label too. */
+function suggest() {
+  const typed = byId("find").elements.stimulus.value.trim().toLowerCase();
+  const found = [...picture.name.keys()]
+    .filter((i) => `${picture.name[i]}\n${picture.label[i]}`.toLowerCase().includes(typed))
+    .slice(0, MOST_SUGGESTIONS);
+  byId("suggestions").replaceChildren(
+    ...found.map((i) => new Option(picture.label[i], picture.name[i])),
+  );
+  return found.map((i) => picture.name[i]);
+}
+
+byId("find").addEventListener("input", suggest);
 byId("find").addEventListener("submit", (event) => {
   event.preventDefault();
-  showNeighbours(event.target.elements.stimulus.value.trim());
+  const typed = event.target.elements.stimulus.value.trim();
+  showNeighbours(picture.name.includes(typed) ? typed : (suggest()[0] ?? typed));
 });
 for (const button of byId("map-tools").children) {
   button.addEventListener("click", () => map.view.zoomBy(Number(button.value)));

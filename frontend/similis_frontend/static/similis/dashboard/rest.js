@@ -2,62 +2,127 @@
  * Sends forms to the REST API, so that the dashboard can do nothing that REST cannot.
  *
  * A form opts in with `data-rest="METHOD"`. It goes as multipart if its `enctype` says so, else as
- * JSON. On success the page goes to `data-then`, with `{id}` and the like filled in from the
- * answer, or reloads. On failure the API's sentence shows in the form. A button for what cannot be
- * undone asks its `data-confirm` first.
+ * JSON. With `data-changes` it sends only what was edited, and as `expected` what those fields held
+ * before, so that it cannot undo a colleague's work.
+ *
+ * On success the page goes to `data-then`, with `{id}` and the like filled in from the answer, or
+ * shows the answer in the element that `data-reveal` names, or reloads. On failure the API's
+ * sentence shows in the form. A button asks its `data-confirm` first, unless the field that its
+ * `data-unless-edited` names was edited.
  */
 
-document.addEventListener("submit", async (event) => {
+import { editsOf, keepEdits } from "./edits.js";
+
+const NOT_SIGNED_IN = 401;
+
+document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (!form.dataset.rest) return;
-  event.preventDefault();
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) return;
-  const fields = new FormData(form, event.submitter);
+  const { confirm: question, unlessEdited } = event.submitter?.dataset ?? {};
+  if (question && !(unlessEdited && unlessEdited in editsOf(form)) && !confirm(question)) {
+    event.preventDefault();
+  } else if (form.dataset.rest) {
+    event.preventDefault();
+    submit(form, bodyOf(form, event.submitter));
+  } else if (form.elements.csrfmiddlewaretoken) {
+    keepEdits();
+    form.elements.csrfmiddlewaretoken.value = csrfToken();
+  }
+});
+
+/** Go to the sign-in page, which leads back here. */
+export function signIn() {
+  keepEdits();
+  const next = location.pathname + location.search;
+  location.assign(`${document.body.dataset.signIn}?${new URLSearchParams({ next })}`);
+}
+
+/** @returns {string} The cookie's token, since signing in from another tab outdates the page's. */
+function csrfToken() {
+  return document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? document.body.dataset.csrf;
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} submitter
+ * @returns {FormData | string} A multipart body, or JSON.
+ */
+function bodyOf(form, submitter) {
+  if ("changes" in form.dataset) {
+    const edits = Object.entries(editsOf(form));
+    const side = (which) => Object.fromEntries(edits.map(([name, edit]) => [name, edit[which]]));
+    return JSON.stringify({ ...side("typed"), expected: side("loaded") });
+  }
+  const fields = [...new FormData(form, submitter)];
+  const given = fields.filter(([, value]) => (value instanceof File ? value.name : value));
+  if (form.enctype !== "multipart/form-data") return JSON.stringify(Object.fromEntries(given));
+  const body = new FormData();
+  given.forEach(([name, value]) => body.append(name, value));
+  return body;
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {FormData | string} body
+ */
+async function submit(form, body) {
   const buttons = [...form.querySelectorAll("button:enabled")];
   const bar = Object.assign(document.createElement("progress"), { ariaLabel: "Sending" });
   form.querySelector(".form-fault")?.remove();
   buttons.forEach((button) => (button.disabled = true));
-  if (form.enctype === "multipart/form-data") form.append(bar);
-  try {
-    const answer = await send(form, fields, (share) => (bar.value = share));
-    const then = form.dataset.then?.replace(/\{(\w+)\}/g, (_, key) => answer[key]);
-    if (then) location.assign(then);
-    else location.reload();
-  } catch (error) {
+  if (body instanceof FormData) form.append(bar);
+  const { status, response } = await send(form, body, (share) => (bar.value = share));
+  const done = status >= 200 && status < 300;
+  if (status === NOT_SIGNED_IN) return signIn();
+  if (done && !form.dataset.reveal) return moveOn(form, response);
+  if (done) {
+    reveal(document.getElementById(form.dataset.reveal), response);
+    form.reset();
+  } else {
     const fault = { className: "notice danger form-fault", role: "alert" };
-    form.append(Object.assign(document.createElement("p"), fault, { textContent: error.message }));
-    buttons.forEach((button) => (button.disabled = false));
-    bar.remove();
+    const textContent = response?.detail ?? "The server did not answer. Try again.";
+    form.append(Object.assign(document.createElement("p"), fault, { textContent }));
   }
-});
+  buttons.forEach((button) => (button.disabled = false));
+  bar.remove();
+}
+
+/**
+ * @param {HTMLFormElement} form One that the API has taken.
+ * @param {Record<string, string>} answer
+ */
+function moveOn(form, answer) {
+  keepEdits(form);
+  const then = form.dataset.then?.replace(/\{(\w+)\}/g, (_, key) => answer[key]);
+  if (then) location.assign(then);
+  else location.reload();
+}
+
+/**
+ * @param {HTMLElement} element Each `data-answer` in it names the part of the answer that it shows.
+ * @param {Record<string, string>} answer
+ */
+function reveal(element, answer) {
+  for (const place of element.querySelectorAll("[data-answer]")) {
+    place.textContent = answer[place.dataset.answer];
+  }
+  element.hidden = false;
+  element.scrollIntoView({ block: "nearest" });
+}
 
 /**
  * It takes XMLHttpRequest to see an upload's progress.
  * @param {HTMLFormElement} form
- * @param {FormData} fields
+ * @param {FormData | string} body
  * @param {(share: number) => void} onProgress
- * @returns {Promise<Record<string, unknown>>} The API's answer.
+ * @returns {Promise<XMLHttpRequest>} The request, once it has ended in any way.
  */
-function send(form, fields, onProgress) {
+function send(form, body, onProgress) {
   const request = new XMLHttpRequest();
   request.open(form.dataset.rest, form.getAttribute("action"));
   request.responseType = "json";
-  request.setRequestHeader("X-CSRFToken", document.body.dataset.csrf);
+  request.setRequestHeader("X-CSRFToken", csrfToken());
+  if (typeof body === "string") request.setRequestHeader("Content-Type", "application/json");
   request.upload.addEventListener("progress", ({ loaded, total }) => onProgress(loaded / total));
-  const given = [...fields].filter(([, value]) => (value instanceof File ? value.name : value));
-  return new Promise((resolve, reject) => {
-    request.addEventListener("loadend", () => {
-      if (request.status >= 200 && request.status < 300) resolve(request.response ?? {});
-      else reject(new Error(request.response?.detail ?? "The server did not answer. Try again."));
-    });
-    if (form.enctype === "multipart/form-data") {
-      const body = new FormData();
-      given.forEach(([name, value]) => body.append(name, value));
-      request.send(body);
-    } else {
-      request.setRequestHeader("Content-Type", "application/json");
-      request.send(JSON.stringify(Object.fromEntries(given)));
-    }
-  });
+  request.send(body);
+  return new Promise((resolve) => request.addEventListener("loadend", () => resolve(request)));
 }

@@ -1,0 +1,92 @@
+"""The page of a study's settings. It saves only what was edited, and never over a colleague."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.text import Truncator
+
+from similis_server.core.refusals import Refusal
+from similis_server.dashboard.views import visible_study
+from similis_server.kinds import task_of
+from similis_server.studies.changes import change_study, reason_to_keep
+from similis_server.studies.lifecycle import SETTING_NAMES, ChangedMeanwhile
+from similis_server.studies.models import Study
+
+_QUOTED_CHARACTERS = 300
+
+
+class SettingsForm(forms.ModelForm[Study]):
+    """Beside each field it carries the value that the page was loaded with."""
+
+    class Meta:
+        model = Study
+        fields = SETTING_NAMES
+        widgets = {"instructions": forms.Textarea(attrs={"rows": 4})}
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, label_suffix="", **options)
+        self.fields = {name: self.fields[name] for name in task_of(self.instance).setting_names}
+        locked = Study.LOCKED_ONCE_OPEN if self.instance.state != Study.State.DRAFT else []
+        for name, field in self.fields.items():
+            field.show_hidden_initial = True
+            # An edit that was made while the study was a draft is refused aloud, not passed over.
+            field.disabled = name in locked and name not in self.data
+
+    def topics(self) -> dict[str, list[forms.BoundField]]:
+        return {
+            topic: fields
+            for topic, names in Study.SETTINGS.items()
+            if (fields := [self[name] for name in names if name in self.fields])
+        }
+
+    def edits(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+    def loaded(self) -> dict[str, Any]:
+        """What the edited fields held when the page was loaded."""
+        return {
+            name: self.fields[name].to_python(self.data.get(self[name].html_initial_name))
+            for name in self.changed_data
+        }
+
+    def show_newer(self, current: dict[str, Any]) -> None:
+        """Set a colleague's values beside the edits, so that saving again replaces them."""
+        self.data = dict(self.data.items())
+        for name, value in current.items():
+            self.data[self[name].html_initial_name] = value
+            theirs = Truncator("" if value is None else str(value)).chars(_QUOTED_CHARACTERS)
+            self.add_error(
+                name, f"Someone else has changed this to “{theirs}”. Save again to replace that."
+            )
+
+
+@login_required
+def edit_settings(request: HttpRequest, slug: str) -> HttpResponse:
+    """Its Open button saves the form too."""
+    form = SettingsForm(request.POST or None, instance=visible_study(request, slug))
+    if form.is_valid():
+        state = request.POST.get("state", "")
+        try:
+            change_study(form.instance.pk, form.edits(), state, form.loaded())
+        except ChangedMeanwhile as conflict:
+            form.show_newer(conflict.current)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, f"Settings saved.{f' The study is {state}.' * bool(state)}")
+            return redirect("study-settings", slug)
+    # The form's own instance holds the edits, saved or not.
+    study = visible_study(request, slug)
+    saved = any(each.level == messages.SUCCESS for each in messages.get_messages(request))
+    context = {
+        "study": study,
+        "form": form,
+        "saves": "settings",
+        "answered": form.is_bound or saved,
+        "kept": reason_to_keep(study),
+    }
+    return render(request, "dashboard/settings.html", context)
