@@ -19,6 +19,7 @@ def test_a_stop_that_has_not_reached_the_service_is_not_shown_as_done(lab, servi
     assert (lab.progress["phase"], lab.progress["synced_at"]) == ("stopping", confirmed)
     page = admin_client.get("/studies/flowers/recruiting/").text
     assert ("may still take places" in page, "Stopped" in page) == (True, False)
+    assert "spends nothing" in lab.progress["error"]
     service.recover()
     lab.sync()
     assert (lab.progress["phase"], lab.progress["note"], service.vacancies()) == ("stopped", "", [])

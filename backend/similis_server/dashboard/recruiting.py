@@ -30,6 +30,12 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
         "standing": standing,
         "problems": standing.problems[:_ROWS_SHOWN],
         "pending": standing.pending_payments[:_ROWS_SHOWN],
+        "extendable": [
+            progress
+            for progress in standing.campaigns
+            if progress.campaign.state in Campaign.UNDER_WAY
+            and not progress.campaign.reserved_for_id
+        ],
         "terms": TermsSerializer(standing.terms),
         "currencies": SYMBOLS,
         "minutes": minutes,

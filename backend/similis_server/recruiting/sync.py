@@ -17,6 +17,7 @@ from similis_server.recruiting.services.interface import Recruiter, ServiceError
 TASK = "recruiting.sync"
 BUSY_PAUSE = timedelta(seconds=30)
 IDLE_PAUSE = timedelta(minutes=10)
+_FAULTS_SHOWN = 3
 
 
 def sweep() -> None:
@@ -49,11 +50,20 @@ def run(campaign_id: int) -> leases.Commit:
             _follow(campaign, recruiter, faults)
         payments.pay_bonuses(campaign, recruiter, faults)
     wages.measure(campaign)
-    return partial(_finish, campaign, " ".join(list(dict.fromkeys(faults))[:3]))
+    return partial(_finish, campaign, _in_brief(faults))
 
 
 def give_up(reason: str, campaign_id: int) -> None:
     _finish(Campaign.objects.get(pk=campaign_id), reason)
+
+
+def _in_brief(faults: list[str]) -> str:
+    """The first few faults, without one that only repeats the start of an earlier one."""
+    kept: list[str] = []
+    for fault in faults:
+        if len(kept) < _FAULTS_SHOWN and not any(earlier.startswith(fault) for earlier in kept):
+            kept.append(fault)
+    return " ".join(kept)
 
 
 def _follow(campaign: Campaign, recruiter: Recruiter, faults: list[str]) -> None:
