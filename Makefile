@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Compute workers lower their own priority, and would starve beside tests that kept theirs.
 TEST := nice -n 19 $(BIN)/python -m
 
-.PHONY: setup demo test test-sqlite test-postgres lint format
+.PHONY: setup demo test test-quick test-sqlite test-postgres lint format
 
 setup: .venv/installed
 
@@ -29,11 +29,13 @@ test: setup
 test-sqlite:
 	$(TEST) pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-# These files' time goes on fits and on the recruiters' fakes, so they run on SQLite alone.
-SLOW := results/test_networks results/test_pages results/test_releases \
-	recruiting/test_offering recruiting/test_paying
 test-postgres:
-	$(TEST) tests.on_postgres -q $(SLOW:%=--ignore=tests/%.py)
+	$(TEST) tests.on_postgres -q
+
+# For use between edits: tests that start no deployment or browser, and fit nothing large.
+QUICK := tests/server tests/library/judgments tests/library/stimuli tests/library/interchange
+test-quick: setup
+	$(BIN)/python -m pytest -q -x --numprocesses 2 --dist loadfile $(QUICK)
 
 lint: setup node_modules/installed
 	$(BIN)/ruff check .

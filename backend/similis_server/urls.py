@@ -22,6 +22,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
 
 
+handler404 = "similis_server.api.errors.not_found"
 urlpatterns = [
     path("healthz", healthz),
     path("s/<slug:slug>/", pages.study_page, name="participate"),

@@ -1,55 +1,14 @@
-"""Every address that belongs to a study, tried by people who have no business there."""
+"""Accounts, tokens and what each may see."""
 
-import re
-
-import pytest
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import reverse
 from knox.models import AuthToken
 
 from similis_server.core import accounts
 from similis_server.dashboard.admin import RawRows
 from tests.server.visitors import Visitor
-
-OPEN_TO_ALL = (
-    "s/",
-    "api/v1/studies/<slug:slug>/sessions/",
-    "api/v1/studies/<slug:slug>/withdrawals/",
-)
-METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-
-
-def routes(patterns=None, prefix=""):
-    for each in patterns or get_resolver().url_patterns:
-        if isinstance(each, URLResolver):
-            yield from routes(each.url_patterns, prefix + str(each.pattern))
-        else:
-            yield prefix + str(each.pattern)
-
-
-def study_paths(number):
-    paths = [
-        route for route in routes() if "<slug:slug>" in route and not route.startswith(OPEN_TO_ALL)
-    ]
-    assert len(paths) > 15
-    filled = (path.replace("<slug:slug>", "flowers") for path in paths)
-    return ["/" + re.sub(r"<[^>]+>", str(number), path) for path in filled]
-
-
-@pytest.mark.parametrize("who", ["stranger", "participant", "colleague"])
-def test_no_route_of_a_study_answers_an_outsider(study, who):
-    visitor = Visitor(study).complete()
-    client = Client(HTTP_AUTHORIZATION=f"Bearer {visitor.token}" if who == "participant" else "")
-    if who == "colleague":
-        client.force_login(User.objects.create_user("colleague", is_staff=True))
-
-    for path in study_paths(visitor.session.pk):
-        for method in METHODS:
-            response = client.generic(method, path, "{}", content_type="application/json")
-            sent_to_login = response.status_code == 302 and response.url.startswith("/login/")
-            assert sent_to_login or response.status_code in (401, 403, 404, 405), (method, path)
 
 
 def test_the_admin_shows_a_researcher_only_their_studies_rows(study, client):

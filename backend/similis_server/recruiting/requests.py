@@ -70,7 +70,7 @@ class TermsSerializer(Request):
     )
     currency = Word(list(SYMBOLS), required=False, help_text="That of your Prolific workspace.")
     prolific_project = serializers.RegexField(
-        r"^[A-Za-z0-9]*$",
+        r"^[A-Za-z0-9]+$",
         max_length=64,
         required=False,
         allow_blank=True,
@@ -83,7 +83,7 @@ class TermsSerializer(Request):
         help_text="The completion code of a study that you posted on Prolific yourself.",
     )
     id_parameter = serializers.RegexField(
-        r"^[A-Za-z0-9_-]*$",
+        r"^[A-Za-z0-9_-]+$",
         max_length=40,
         required=False,
         allow_blank=True,
