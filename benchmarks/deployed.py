@@ -23,6 +23,7 @@ from tests.deployment import (
 )
 
 STIMULI = 50_000
+IMAGES = 2 * STIMULI
 
 
 @contextmanager
@@ -46,7 +47,7 @@ def large_deployment(data: Path, built: Path, scaled: bool = False, s3: bool = F
         stack.enter_context(deployment.composed() if scaled else deployment.serving())
         if s3:
             began, copies = time.perf_counter(), folder / "data/cache/renditions"
-            wait_for(lambda: time.sleep(5) or len(list(copies.glob("*/*.jpg"))) >= STIMULI, 3600)
+            wait_for(lambda: time.sleep(5) or len(list(copies.glob("*/*.jpg"))) >= IMAGES, 3600)
             print(f"copying the images from the bucket: {time.perf_counter() - began:.0f} s")
         yield deployment
 

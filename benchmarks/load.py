@@ -117,14 +117,17 @@ class Person:
             await asyncio.sleep(due - time.perf_counter())
             trial = self.trials[0]
             await self.answer(due)
-            await self.fetch_all("image", [trial["query"], *trial["references"]])
+            images = [trial["query"], *trial["references"]]
+            await self.fetch_all("image", [self.crowd.copies + image for image in images])
             if not self.trials:
                 await self.call("finish", "POST", "/api/v1/session/finish/")
             due += SECONDS_AN_ANSWER
 
 
 class Crowd:
-    def __init__(self, port: int, size: int, seconds: float) -> None:
+    def __init__(self, port: int, size: int, seconds: float, s3: bool) -> None:
+        # With S3 the page asks for the web server's copy of each image.
+        self.copies = "/copies" * s3
         self.port, self.size, self.seconds, self.idle = port, size, seconds, []
         self.times, self.errors, self.rush_ends = defaultdict(list), Counter(), 0.0
         self.at_work = [Person(self) for _ in range(size - BURST)]
@@ -204,7 +207,7 @@ def report_memory(deployment, api) -> None:
 
 async def run(deployment, size: int, seconds: float) -> None:
     with deployment.api() as api:
-        crowd = Crowd(deployment.port, size, seconds)
+        crowd = Crowd(deployment.port, size, seconds, "SIMILIS_S3_BUCKET" in deployment.environment)
         await crowd.gather()
         await crowd.measure(api)
         crowd.report()

@@ -101,14 +101,14 @@ def web(
 
     from similis_server.core import disk
     from similis_server.core.web import mirror
-    from similis_server.studies.files import RENDITIONS
+    from similis_server.studies.files import COPIES, RENDITIONS
 
     # Nine requests in ten are for images. From a local folder they never reach Python.
-    renditions = [] if settings.S3_BUCKET else [Path(settings.MEDIA_ROOT, RENDITIONS)]
-    for folder in renditions:
-        folder.mkdir(parents=True, exist_ok=True)
+    route, folder = "/i", Path(settings.MEDIA_ROOT, RENDITIONS)
     if settings.S3_BUCKET:
+        route, folder = COPIES, mirror.FOLDER
         threading.Thread(target=mirror.keep_up, daemon=True).start()
+    folder.mkdir(parents=True, exist_ok=True)
     # A browser keeps up to six connections open, and the usual limit is 1,024 in all.
     usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
@@ -129,8 +129,8 @@ def web(
         runtime_blocking_threads=4,
         websockets=False,
         backlog=4096,
-        static_path_route=["/i"] * len(renditions),
-        static_path_mount=renditions,
+        static_path_route=[route],
+        static_path_mount=[folder],
         static_path_expires=365 * 86_400,
         respawn_failed_workers=True,
         workers_kill_timeout=3,

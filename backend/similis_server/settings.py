@@ -139,9 +139,8 @@ REDIS_URL = env.str("REDIS_URL", default="")
 # The cache counts each address's sessions, for all web processes together.
 CACHES: dict[str, dict[str, Any]] = {
     "default": {
-        "BACKEND": "similis_server.core.file_cache.Cache",
+        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
         "LOCATION": DATA_DIR / "cache/addresses",
-        "OPTIONS": {"MAX_ENTRIES": 3000},
     }
 }
 if REDIS_URL:

@@ -125,6 +125,7 @@ def model(server):
         "from similis_cli.database import connect; connect();"
         "from similis_server.rounds.models import Round;"
         f"Round.objects.create(study_id=1, {fitted})"
+        ".study.earlier.create(state='finished', judgments=1)"
     )
     subprocess.run([sys.executable, "-c", script], env=server.environment, check=True)
     yield path

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -44,6 +44,23 @@ def drop_broken_uploads() -> None:
                 path.unlink()
 
 
+def flush(path: str | Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def flush_folders(paths: Iterable[str]) -> None:
+    """Flush each folder on the way to these stored files, without which they would be lost too."""
+    folders = {above for path in paths for above in Path(path).parents}
+    for folder in folders:
+        if folder.is_relative_to(settings.MEDIA_ROOT):
+            flush(folder)
+
+
 class Storage(FileSystemStorage):
     """Files in the data directory. One that a row names must outlast a power cut, as rows do."""
 
@@ -53,6 +70,7 @@ class Storage(FileSystemStorage):
         try:
             name = str(super()._save(name, content))  # type: ignore[misc]
             self._flush(name)
+            flush_folders([self.path(name)])
         except OSError as error:
             if is_full(error):
                 # Half a file would keep the disk full.
@@ -61,8 +79,7 @@ class Storage(FileSystemStorage):
         return name
 
     def _flush(self, name: str) -> None:
-        with self.open(name) as stored:
-            os.fsync(stored.fileno())
+        flush(self.path(name))
 
 
 class _InSteps(File[bytes]):

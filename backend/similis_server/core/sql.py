@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -24,27 +24,8 @@ def select(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
 
 def find(model: type[Row], column: str, value: Any) -> Row | None:
     """The instance that has this value in a unique column."""
-    columns, converters = _reading(model)
-    found = select(f'SELECT {columns} FROM "{model._meta.db_table}" WHERE "{column}" = %s', value)
-    if not found:
-        return None
-    row, database = list(found[0]), connections["default"]
-    for place, convert, expression in converters:
-        row[place] = convert(row[place], expression, database)
-    return model.from_db("default", [field.attname for field in model._meta.fields], row)
-
-
-@cache
-def _reading(model: type[models.Model]) -> tuple[str, list[tuple[int, Any, Any]]]:
-    """A model's columns, and what turns their values into the fields'. Django's own way to read a
-    row works this out each time, which takes three times as long as the rest."""
-    fields, database = model._meta.fields, connections["default"]
-    converters = [
-        (place, convert, column)
-        for place, column in enumerate(field.cached_col for field in fields)
-        for convert in database.ops.get_db_converters(column) + column.get_db_converters(database)
-    ]
-    return ", ".join(f'"{field.column}"' for field in fields), converters
+    statement = f'SELECT * FROM "{model._meta.db_table}" WHERE "{column}" = %s'
+    return next(iter(model._default_manager.raw(statement, [value])), None)
 
 
 def update(statement: str, *parameters: Any) -> int:

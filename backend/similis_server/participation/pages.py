@@ -5,6 +5,7 @@ from typing import Any
 
 from csp.constants import SELF
 from csp.decorators import csp_replace
+from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
@@ -21,6 +22,7 @@ from similis_server.participation.trials import practice_trial, sample_trials, s
 from similis_server.recruiting import admission, links
 from similis_server.recruiting.services import mturk_sites
 from similis_server.recruiting.withdrawal import withdraw
+from similis_server.studies.files import COPIES
 from similis_server.studies.models import Study
 
 _PREVIEW_TRIALS = 3
@@ -73,6 +75,7 @@ def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
         "total": session_length(study),
         "minutes": session_minutes(study),
         "consent_version": study.consent_version,
+        "copies": COPIES if settings.S3_BUCKET else "",
         "practice": practice_trial(study),
     }
     return render(request, "participant/study.html", {"study": study, "config": config | mode})

@@ -19,12 +19,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from similis.threads import in_threads
+from similis_server.core import disk
 from similis_server.core.journal import journal
 from similis_server.studies.models import Stimulus, Study
 
 T = TypeVar("T")
 
 _CALLS_AT_ONCE = 8
+COPIES = "/copies/i"
+"""With S3, where a web server's own copies of `/i` are. One that is missing there gives a 404."""
 RENDITIONS = "renditions"
 """The one folder that is public, under `/i/`, so that a web server can serve it as it is."""
 
@@ -72,13 +75,21 @@ def store_all(contents: Iterable[tuple[str, bytes]]) -> None:
         deque(in_threads(lambda file: store_bytes(*file), contents, _CALLS_AT_ONCE), maxlen=0)
         return
     # Django's search for a free name takes longer than making a small image's renditions.
-    root, folders = default_storage.location, set()
-    for name, content in contents:
-        if (folder := posixpath.dirname(name)) not in folders:
-            Path(root, folder).mkdir(parents=True, exist_ok=True)
-            folders.add(folder)
-        with open(f"{root}/{name}", "xb") as file:  # noqa: PTH123 - a Path costs as much again
-            file.write(content)
+    root, folders = default_storage.location, dict[str, str]()
+
+    def written() -> Iterator[str]:
+        for name, content in contents:
+            path = f"{root}/{name}"
+            if (folder := posixpath.dirname(name)) not in folders:
+                Path(root, folder).mkdir(parents=True, exist_ok=True)
+                folders[folder] = path
+            with open(path, "xb") as file:  # noqa: PTH123 - a Path costs as much again
+                file.write(content)
+            yield path
+
+    # Rows will name these files, so they must outlast a power cut as well. Flushes overlap.
+    deque(in_threads(disk.flush, written(), _CALLS_AT_ONCE), maxlen=0)
+    disk.flush_folders(folders.values())
 
 
 def store(name: str, save: Callable[[BinaryIO], object]) -> str:

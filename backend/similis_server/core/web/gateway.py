@@ -6,15 +6,11 @@ of its own. The interface is Granian's RSGI.
 """
 
 import asyncio
-import atexit
 import gc
 import io
 import json
-import os
 import re
 import sys
-import threading
-import time
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -22,8 +18,6 @@ from typing import Any, TypeVar
 from wsgiref.util import FileWrapper
 
 from django.conf import settings
-from django.core.signals import request_started
-from django.db import connections
 from django.urls import get_resolver
 from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 
@@ -37,7 +31,6 @@ T = TypeVar("T")
 _BLOCK = 256 * 1024
 _SMALL_BODY = 16_384
 _large_bodies = asyncio.Semaphore(16)
-_thread = threading.local()
 # Each arrival loads a score of scripts, which would cost Django more than starting the session.
 _ASSETS = "/static/similis/"
 _assets: dict[str, tuple[list[tuple[str, str]], bytes]] = {}
@@ -202,21 +195,11 @@ def _environ(scope: Scope) -> dict[str, Any]:
     return environ
 
 
-def _trust_a_busy_connection(**_: object) -> None:
-    """Skip Django's check of a connection that this thread has just used: it is a round trip."""
-    last, _thread.busy_at = getattr(_thread, "busy_at", 0), time.monotonic()
-    if _thread.busy_at - last < 1:
-        connections["default"].health_check_done = True
-
-
 def prepare() -> Any:
     """Load what the first participant would otherwise wait for, and give the application."""
     _ = get_resolver().reverse_dict
-    request_started.connect(_trust_a_busy_connection)
     # Each full collection would walk all that is loaded, for tens of milliseconds.
     gc.freeze()
     # A thread that computes, for an export say, holds up every other for this long at each query.
     sys.setswitchinterval(0.001)
-    # Granian's threads abort, with a long message, if they meet an interpreter that is ending.
-    atexit.register(os._exit, 0)
     return application

@@ -1,7 +1,9 @@
 """Local copies of the renditions in S3.
 
 Participants ask for a thousand images a second. From S3 each would take a millisecond of Python
-and a paid request, so the web server fetches each once, ahead of need if it can.
+and a paid request, so the web server fetches each once, ahead of need if it can. Granian
+serves the copies as it does a local study's files, but cannot pass a miss on to us. So the
+participant's page asks under `files.COPIES` first, and then at the image's own address.
 """
 
 import logging
@@ -13,6 +15,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -35,7 +38,7 @@ AT_ONCE = 10
 """As many fetches as boto3 keeps connections for."""
 
 _PATH = re.compile(f"/{ADDRESS}")
-_FOLDER = Path(settings.DATA_DIR, "cache", files.RENDITIONS)
+FOLDER = Path(settings.DATA_DIR, "cache", files.RENDITIONS)
 _SECONDS_BETWEEN_LOOKS = 10
 # Threads that came first together would each build a client, of 10 MB.
 _connecting = threading.Lock()
@@ -43,7 +46,7 @@ _connecting = threading.Lock()
 
 def copy_at(path: str) -> str | None:
     """The local file for a request's path, if there is one."""
-    if _PATH.fullmatch(path) and os.path.exists(copy := f"{_FOLDER}{path[2:]}"):  # noqa: PTH110
+    if _PATH.fullmatch(path) and os.path.exists(copy := f"{FOLDER}{path[2:]}"):  # noqa: PTH110
         return copy
     return None
 
@@ -71,14 +74,13 @@ def keep_up() -> None:
 
 
 def _catch_up(copied: set[tuple[str, int]]) -> None:
-    folders, studies = list(_FOLDER.glob("*")), {study.key: study for study in Study.objects.all()}
+    folders, studies = list(FOLDER.glob("*")), {study.key: study for study in Study.objects.all()}
     for folder in folders:
         if folder.name not in studies:
             shutil.rmtree(folder, ignore_errors=True)
     for study in studies.values():
         if study.state != Study.State.CLOSED and (study.key, study.stimulus_count) not in copied:
-            # Mirror images show in few trials, and are left until they do.
-            keys = list(study.stimuli.values_list("key", flat=True))
+            keys = chain.from_iterable(study.stimuli.values_list("key", "mirror_key"))
             missing = [key for key in keys if not copy_at(files.image_url(study, key))]
             for _ in in_threads(partial(_fetch, study.key), missing, AT_ONCE):
                 if disk.room() <= 0:
@@ -100,7 +102,7 @@ def _fetch(study_key: str, key: str) -> bytes:
     # With no room for a copy, the image is served all the same.
     with suppress(OSError):
         if disk.room() > 0:
-            _keep(_FOLDER / study_key / f"{key}.jpg", content)
+            _keep(FOLDER / study_key / f"{key}.jpg", content)
     return content
 
 

@@ -1,7 +1,11 @@
 /** @file Fetching and decoding a trial's images before it is shown. */
 
+import { byId } from "./dom.js";
 import { kindOf } from "./kinds/index.js";
 import { persistently } from "./retry.js";
+
+/** Where the web server keeps its copies of images that lie in S3. Empty if none do. */
+const { copies } = JSON.parse(byId("config").textContent);
 
 /** @type {WeakMap<import("./api.js").Trial, Promise<HTMLImageElement[]>>} */
 const requested = new WeakMap();
@@ -30,7 +34,10 @@ export function imagesOf(trial) {
  */
 function load(url) {
   return persistently(async (signal, failures) => {
-    const response = await fetch(url, { signal, cache: failures ? "reload" : "default" });
+    const get = (address) => fetch(address, { signal, cache: failures ? "reload" : "default" });
+    // A copy costs the server least. Asking for the image itself makes one that is missing.
+    const copy = copies && url.startsWith("/i/") ? await get(url.replace("/i", copies)) : null;
+    const response = copy?.ok ? copy : await get(url);
     if (!response.ok) throw new Error(`${response.status}`);
     const image = new Image();
     image.alt = "";
