@@ -115,9 +115,10 @@ def test_a_round_under_way_never_publishes_withdrawn_answers(study, sessions, re
     assert study.rounds.last().state == "finished"
 
 
-def test_models_of_withdrawn_answers_are_deleted(study, sessions):
+def test_models_of_withdrawn_answers_are_withheld_and_deleted(study, sessions, researcher):
     old = latest_fit(study).model_file
     withdraw(study, sessions[0].completion_code)
+    assert researcher.get(f"{STUDY}model.npz").data["code"] == "refitting"
     settle()
     study.rounds.update(ended_at=timezone.now() - timedelta(hours=2))
 

@@ -1,7 +1,6 @@
 """Whatever is done to a study, in any order, its model is true or says how it is not."""
 
 import csv
-import io
 import itertools
 import os
 from collections import Counter
@@ -25,6 +24,7 @@ import similis
 from similis_server.core.jobs.models import Job
 from similis_server.rounds.models import latest_fit
 from similis_server.rounds.schedule import SWEEPS_A_FULL_LOOK, sweep
+from similis_server.studies import files
 from similis_server.studies.imports.stimuli import add_images
 from similis_server.studies.models import Study
 from tests.server.visitors import Visitor
@@ -143,6 +143,7 @@ class StudyLife(RuleBasedStateMachine):
         else:
             raise AssertionError("The workers never come to rest.")
         study, counting, fitted = self.study, self.counting(), self.fitted()
+        assert self.api.get(f"{API}model.npz").status_code == (200 if fitted else 404)
         assert not fitted - counting and not study.rounds.filter(state="failed")
         if fit := latest_fit(study):
             assert fit.dimensions == study.dimensions
@@ -175,11 +176,11 @@ class StudyLife(RuleBasedStateMachine):
         )
 
     def fitted(self):
-        """The same of the model that the study gives out."""
-        response = self.api.get(f"{API}model.npz")
-        if response.status_code == 404:
+        """The same of the study's current model."""
+        if not (fit := latest_fit(self.study)):
+            assert self.api.get(f"{API}model.npz").status_code == 404
             return Counter()
-        model = similis.load(io.BytesIO(response.getvalue()))
+        model = files.fetch(fit.model_file, similis.load)
         names, trials = model.stimuli, model.trials
         return Counter(
             (names[query], frozenset(names[each] for each in shown if each >= 0), float(weight))

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from similis_server.participation.quality import sessions_with_reason, tally
+from similis_server.participation.quality import sessions_with_reason
 from similis_server.rounds.models import Basis, Round
 from similis_server.studies.earlier.models import JudgmentFile, ready_files
 from similis_server.studies.models import Study
+
+_SESSION = "s"
 
 Sources = dict[str, tuple[int, float]]
 """For each graded session and imported file, how many of its judgments count, and their weight."""
@@ -36,7 +38,7 @@ class Lag:
 
 
 def session_source(number: int) -> str:
-    return f"s{number}"
+    return f"{_SESSION}{number}"
 
 
 def file_source(file: JudgmentFile) -> str:
@@ -67,16 +69,28 @@ def current_basis(study: Study) -> Basis | None:
     return Basis.objects.filter(round__study=study, round__state=Round.State.FINISHED).first()
 
 
-def recount(study: Study, read: Sources) -> None:
-    """Tally anew the sessions of which a round read more or fewer judgments than their rows claim.
+def miscounted(study: Study, read: Sources) -> list[int]:
+    """The sessions of which a round read more or fewer judgments than their rows claim.
 
     A session that ends while a threshold changes can be tallied by the old one, and no model would
     ever match it.
     """
     claims = sessions_with_reason(study).filter(Q(reason="")).values_list("pk", "usable_answers")
-    for number, claimed in list(claims):
-        if read.get(session_source(number), (claimed,))[0] != claimed:
-            tally(study, study.sessions.filter(pk=number).exclude(grade=None))
+    return [
+        number
+        for number, claimed in claims
+        if read.get(session_source(number), (claimed,))[0] != claimed
+    ]
+
+
+def holds_withdrawn(study: Study) -> bool:
+    """Whether the study's model was fitted to a session that has been deleted."""
+    basis = current_basis(study)
+    there = set(map(session_source, study.sessions.values_list("pk", flat=True)))
+    return basis is not None and any(
+        fitted and source.startswith(_SESSION) and source not in there
+        for source, (fitted, _) in basis.sources.items()
+    )
 
 
 def holds_more(basis: Basis, sources: Sources) -> bool:

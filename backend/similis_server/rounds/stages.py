@@ -32,6 +32,7 @@ from similis_server.core.jobs.models import Job
 from similis_server.participation import pool
 from similis_server.participation.judgments import stimulus_names
 from similis_server.participation.models import PooledTrial
+from similis_server.participation.quality import tally
 from similis_server.rounds import basis, inputs, schedule
 from similis_server.rounds.maps import store_map
 from similis_server.rounds.models import Basis, Round, fits
@@ -52,9 +53,10 @@ def prepare(round_id: int) -> Commit:
     before, snapshot = basis.current_basis(study), inputs.take_snapshot(study)
     seen = Basis(round=current, sources=snapshot.sources, setup=basis.setup_of(study))
     fields: dict[str, object] = {"judgments": sum(count for count, _ in seen.sources.values())}
+    begin = partial(_begin, seen, basis.miscounted(study, seen.sources))
     if not len(snapshot.training):
         fields["from_scratch"] = last is not None
-        return partial(_begin, seen, {}, fields, "compute.finish_round")
+        return partial(begin, {}, fields, "compute.finish_round")
 
     work = {
         "training": _store(current, "training.npz", snapshot.training.save),
@@ -64,7 +66,7 @@ def prepare(round_id: int) -> Commit:
     digest = inputs.digest(study, snapshot.training)
     fields |= {"inputs_digest": digest, "stimuli": len(study.modelled)}
     if last and last.inputs_digest == digest and (before is None or before.setup == seen.setup):
-        return partial(_begin, seen, work, fields, "compute.combine_round")
+        return partial(begin, work, fields, "compute.combine_round")
 
     # A fit that resumes a model carries traces of all that the model was fitted to.
     tainted = last is not None and (before is None or basis.holds_more(before, seen.sources))
@@ -77,7 +79,7 @@ def prepare(round_id: int) -> Commit:
     )
     work["fit"] = _store_json(current, "fit", {"plan": plan, "features": study.feature_files})
     fields |= {"refitted": True, "from_scratch": tainted}
-    return partial(_begin, seen, work, fields, "compute.fit_member", len(plan["members"]))
+    return partial(begin, work, fields, "compute.fit_member", len(plan["members"]))
 
 
 def fit_member(round_id: int, part: int) -> Commit:
@@ -204,12 +206,15 @@ def _describe(
 
 def _begin(
     seen: Basis,
+    miscounted: list[int],
     work: dict[str, str],
     fields: dict[str, object],
     task: str,
     parts: int | None = None,
 ) -> None:
-    basis.recount(lifecycle.locked(seen.round.study_id), seen.sources)
+    study = lifecycle.locked(seen.round.study_id)
+    for number in miscounted:
+        tally(study, study.sessions.filter(pk=number).exclude(grade=None))
     seen.save()
     _advance(seen.pk, work, fields, task, parts)
 
