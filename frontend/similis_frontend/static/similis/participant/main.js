@@ -4,7 +4,7 @@ import { fetchTrials, finishSession, Refusal, startSession } from "./api.js";
 import { byId } from "./dom.js";
 import { identify } from "./identity.js";
 import { imagesOf } from "./images.js";
-import { kindOf } from "./kinds/index.js";
+import { instructionsFor } from "./kinds/index.js";
 import { Outbox } from "./outbox.js";
 import { ask, showCodes, showFinished, showMessage, showProgress, watchPage } from "./screens.js";
 import { randomKey } from "./storage.js";
@@ -172,7 +172,7 @@ async function complete(session) {
  * @returns {Promise<void>}
  */
 async function practise(trial, again = async () => (await ask("ready")) === "again") {
-  byId("task").replaceChildren(...kindOf(trial).instructions(trial));
+  byId("task").replaceChildren(...instructionsFor(trial));
   do {
     await ask("instructions");
     showProgress("Practice");

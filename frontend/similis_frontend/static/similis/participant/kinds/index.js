@@ -1,5 +1,6 @@
 /** @file The kinds of trial that the page can show, by the `kind` that the server sends. */
 
+import * as oddOneOut from "./odd-one-out.js";
 import * as plate from "./plate.js";
 import * as rank from "./rank.js";
 
@@ -19,12 +20,14 @@ import * as rank from "./rank.js";
  * @typedef {object} Kind
  * @property {(trial: Trial) => string[]} imageUrls What must load before the trial is shown.
  * @property {(trial: Trial) => Node[]} instructions How to answer trials like this one.
+ * @property {(practice: Trial) => Node[]} [opening] What to expect, if trials of this kind come
+ *   before the task.
  * @property {(trial: Trial, controls: Controls) => HTMLElement} render Builds the trial to fill the
  *   stage. Its descendant marked `data-focus` gets the focus.
  */
 
 /** @type {Record<string, Kind>} */
-const KINDS = { plate, rank };
+const KINDS = { "odd-one-out": oddOneOut, plate, rank };
 
 /**
  * @param {Trial} trial
@@ -32,4 +35,13 @@ const KINDS = { plate, rank };
  */
 export function kindOf(trial) {
   return KINDS[trial.kind];
+}
+
+/**
+ * @param {Trial} practice
+ * @returns {Node[]} How to do the task, and what comes before it.
+ */
+export function instructionsFor(practice) {
+  const openings = Object.values(KINDS).flatMap((kind) => kind.opening?.(practice) ?? []);
+  return [...kindOf(practice).instructions(practice), ...openings];
 }

@@ -30,6 +30,17 @@ export function imageUrls(trial) {
 }
 
 /**
+ * @param {{opening_plates?: number}} practice
+ * @returns {Node[]}
+ */
+export function opening({ opening_plates: count }) {
+  const text =
+    `The first ${count} questions are different: you type the two characters that you see in ` +
+    "a circle of dots. They are not a test of your eyesight, and do not affect your pay.";
+  return count ? [element("p", {}, text)] : [];
+}
+
+/**
  * @param {PlateTrial} trial
  * @returns {Node[]}
  */

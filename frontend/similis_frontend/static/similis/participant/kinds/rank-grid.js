@@ -43,7 +43,7 @@ export function arrange(query, references) {
   tiles.forEach((tile, index) => {
     tile.style.gridArea = `${row(cells[index]) - top + 1} / ${column(cells[index]) + 1}`;
   });
-  const grid = element("div", { class: "rank-grid" }, ...tiles);
+  const grid = element("div", { class: "choice-grid" }, ...tiles);
   grid.style.setProperty("--rows", rowCount(references.length));
   return grid;
 }

@@ -1,0 +1,59 @@
+/** @file The odd-one-out trial: of three images, choose the one that fits least. */
+
+import { element } from "../dom.js";
+import { guide, label, renderChoice } from "./choice.js";
+
+/**
+ * @typedef {{items: string[]}} OddOneOutTrial
+ */
+
+const MARK = { text: "Odd one", spoken: "the odd one" };
+const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: 0, ArrowDown: 0 };
+
+/**
+ * @param {OddOneOutTrial} trial
+ * @returns {string[]}
+ */
+export function imageUrls(trial) {
+  return trial.items;
+}
+
+/** @returns {Node[]} */
+export function instructions() {
+  const bold = (text) => element("strong", {}, text);
+  const steps = [
+    ["Look at all ", bold("three"), " images. Two of them go together better than the third."],
+    ["Click or tap the ", bold("odd one out"), ": the one that is least like the other two."],
+  ];
+  const alike = () => element("div", { class: "tile" });
+  const odd = element("div", { class: "tile chosen" }, label(MARK.text));
+  return guide(arrange([alike(), odd, alike()]), steps, 3);
+}
+
+/**
+ * @param {OddOneOutTrial} trial
+ * @param {import("./index.js").Controls} controls
+ * @returns {HTMLElement}
+ */
+export function render(trial, controls) {
+  const board = {
+    question: "Which image is the odd one out?",
+    hints: ["Choose the one that is least like the other two."],
+    marks: [MARK],
+    rows: 1,
+    arrange,
+    // Each image is one key away at the start, so that none is favoured.
+    neighbour: (from, key) => (from < 0 ? 1 : from) + STEPS[key],
+  };
+  return renderChoice(board, controls);
+}
+
+/**
+ * @param {HTMLElement[]} tiles
+ * @returns {HTMLElement} Them in a row.
+ */
+function arrange(tiles) {
+  const grid = element("div", { class: "choice-grid" }, ...tiles);
+  grid.style.setProperty("--rows", 1);
+  return grid;
+}
