@@ -24,8 +24,8 @@ from similis.stimuli.pixels import choose_treatment, decode_image
 from similis.stimuli.sources import Skipped, StimulusFile, Unreadable, open_images
 from similis.threads import CORES, in_threads
 
-PRIOR_SIDE = 112
-"""The pixels a side that DINOv2 is shown for a prior. It was trained on crops as small as 98."""
+PRIOR_SIDE = 168
+"""The pixels a side that DINOv2 is shown for a prior. Fewer predict people less well."""
 
 _FULL_SIDE = 512
 """Pixels of an image's shorter side that are otherwise kept: more than common models take."""
@@ -104,6 +104,8 @@ def _extract(
     quick = recipe == Recipe.PRIOR and network.model.config.model_type.startswith("dinov2")
     if quick and has_bfloat16(network.model.device):
         network.model.to(torch.bfloat16)
+        # For so few tokens, plain matrix products beat the fused attention kernel.
+        network.model.set_attn_implementation("eager")
     names: list[str] = []
     values, widths = np.empty((0, 0), np.float32), dict[str, int]()
     with closing(_squares(files, PRIOR_SIDE if quick else None, skip, treatment)) as squares:

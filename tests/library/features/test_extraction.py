@@ -101,7 +101,7 @@ def test_each_architecture_gives_its_layers_beside_the_same_output(drawn, tmp_pa
     first, second, *_, last = prior.columns()
     assert (second, last) == ("layer 1", "colour")
     if kind == "dinov2":
-        assert first == "class token at 112 pixels"
+        assert first == "class token at 168 pixels"
     else:
         np.testing.assert_array_equal(prior.block("output").values, own.values)
 
@@ -150,7 +150,7 @@ def test_a_second_network_and_a_table_become_further_blocks(drawn, tmp_path):
         CliRunner().invoke(app, list(arguments), catch_exceptions=False)
         return list(similis.read_features(tmp_path / "all.npz").columns())
 
-    assert blocks(*options) == ["class token at 112 pixels", "layer 1", "colour", second, "mine"]
+    assert blocks(*options) == ["class token at 168 pixels", "layer 1", "colour", second, "mine"]
     assert blocks("--model", first, "--plain") == ["output"]
 
 
