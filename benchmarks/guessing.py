@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from similis.judgments.sources import as_judgments
 
 import similis
 from similis.judgments.arrays import PAD, Judgments
+from similis.judgments.sources import as_judgments
 from similis.quality.guessing import sessions_at_chance
 from similis.quality.shapes import Shape
 

@@ -67,4 +67,4 @@ def person(page):
 @pytest.fixture
 def short_study(make_study):
     """Like `make_study`, with three ordinary trials a session unless told otherwise."""
-    return partial(make_study, session_trials=3, catch_trials=0, probe_trials=0)
+    return partial(make_study, session_trials=3, catch_trials=0, probe_trials=0, min_rt_ms=0)

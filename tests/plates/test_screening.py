@@ -14,7 +14,8 @@ API = "/api/v1/studies/flowers"
 
 
 def misreading(count):
-    wrong = iter(["", "zz", "99", "zz"][:count])
+    # No plate shows an O.
+    wrong = iter(["", "O1", "O2", "O3"][:count])
     return lambda plate: next(wrong, plate.text.swapcase())
 
 
@@ -44,6 +45,15 @@ def test_misreading_flags_a_session_and_costs_it_nothing(screened_study, researc
     assert "flagged 2" in told
     client.force_login(accounts.administrator())
     assert b"2 flagged of 5 screened" in client.get("/studies/flowers/plates/").content
+    listed = researcher.get(f"{API}/review/").json()["results"]
+    assert [row["flags"] for row in listed] == [
+        ["Misread 4 plates"],
+        ["Misread 3 plates"],
+        [],
+        [],
+        [],
+    ]
+    assert client.get("/studies/flowers/sessions/").text.count("Misread") == 2
     page = client.get(f"/studies/flowers/sessions/{readers[4].session.pk}/").content
     assert page.count(b"/api/v1/plates/") == 4
 

@@ -125,7 +125,7 @@ def test_trials_may_be_of_any_shape(make_study):
     trial = visitor.trials()["trials"][0]
 
     assert (len(trial["references"]), trial["choose"]) == (2, 1)
-    assert visitor.complete(catch_ranks=[2]).session.grade == 0.75
+    assert visitor.complete(catch_ranks=[2]).session.grade == pytest.approx(8 / 9)
 
 
 def test_an_answer_that_the_database_cannot_store_is_not_acknowledged(study):

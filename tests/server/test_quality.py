@@ -143,4 +143,4 @@ def test_opening_sessions_from_one_address_cannot_drain_the_pool(study):
     elsewhere.post("/api/v1/studies/flowers/sessions/", {"consent": True})
 
     assert study.pool.count() == 3 * 43
-    assert strangers[0].work(count=1).session.address_digest == ""
+    assert strangers[0].complete().session.address_digest == ""

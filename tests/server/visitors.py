@@ -1,5 +1,8 @@
 """A participant who goes through the REST API, for tests."""
 
+from datetime import timedelta
+
+from django.db.models import F
 from rest_framework.test import APIClient
 
 from similis_server.participation.models import Session
@@ -11,13 +14,29 @@ def start(study, **body):
     return APIClient().post(f"/api/v1/studies/{study.slug}/sessions/", {"consent": True, **body})
 
 
+class Browser(APIClient):
+    """Its answers take the time that they claim, by moving the session's start back."""
+
+    def __init__(self, token):
+        super().__init__()
+        self.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
+        self.own = Session.objects.filter(key=key_in(token))
+
+    def put(self, path, data=None, **options):
+        response = super().put(path, data, **options)
+        if response.status_code == 201:
+            self.own.update(
+                started_at=F("started_at") - timedelta(milliseconds=float(data["rt_ms"]))
+            )
+        return response
+
+
 class Visitor:
     def __init__(self, study, **body):
         response = start(study, **body)
         assert response.status_code == 201, response.data
         self.study, self.token = study, response.data["token"]
-        self.client = APIClient()
-        self.client.credentials(HTTP_AUTHORIZATION=f"Bearer {self.token}")
+        self.client = Browser(self.token)
 
     @property
     def session(self):

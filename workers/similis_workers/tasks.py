@@ -12,6 +12,7 @@ JOBS = {
     "compute.import": ("studies.imports.jobs", "carry_out", "fail"),
     "compute.extract_features": ("studies.extraction", "extract", "do_without"),
     "compute.refine_starter": ("studies.starter", "refine", "keep_first_choice"),
+    "compute.check_sessions": ("rounds.chance_check", "check", "do_without"),
     "compute.prepare_round": ("rounds.stages", "prepare", "fail"),
     "compute.fit_member": ("rounds.stages", "fit_member", "fail"),
     "compute.combine_round": ("rounds.stages", "combine", "fail"),

@@ -20,14 +20,12 @@ from scipy.special import gammaln, ndtr
 from similis.embedding.api import fit
 from similis.embedding.scoring import predictive_losses
 from similis.judgments.arrays import ODD_ONE_OUT, PAD, Judgments
+from similis.quality import MIN_SESSIONS
 
 Numbers = NDArray[np.float64]
 Sessions = NDArray[np.int32]
 
 FOLDS = 3
-MIN_SESSIONS = 5
-"""How many sessions the models must predict before any other is judged."""
-
 CONVINCING = math.log(20)
 """Evidence that at most 5% of guessers reach."""
 
@@ -39,6 +37,7 @@ MISTAKES = 0.03
 
 _DRAWS = 64
 _SCRIPTED_SHARE = 0.9
+_TRIALS_SIZED = 20
 
 
 def sessions_at_chance(
@@ -161,6 +160,7 @@ def _verdicts(
 
 def _follows_size(judgments: Judgments, file_size: Callable[[int], int]) -> bool:
     """Whether nearly every first choice keeps together the pair of files nearest in size."""
+    judgments = judgments.subset(slice(_TRIALS_SIZED))
     shown = np.column_stack([judgments.query, judgments.references])
     sizes = np.array([[np.nan if i == PAD else file_size(int(i)) for i in row] for row in shown])
     gaps = abs(sizes[:, 1:] - sizes[:, :1])

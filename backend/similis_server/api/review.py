@@ -18,10 +18,11 @@ class SessionSerializer(serializers.ModelSerializer[Session]):
     external_id = serializers.CharField(source="participant.external_id")
     recruiter = serializers.CharField(source="participant.source")
     reason = serializers.CharField(help_text="Why its answers do not count. Empty if they do.")
+    flags = serializers.ListField(child=serializers.CharField(), help_text="Raised by screening.")
 
     class Meta:
         model = Session
-        exclude = ["study", "consent", "key", "resume_digest", "address_digest", "usable_answers"]
+        exclude = ["study", "consent", "key", "resume_digest", "address_digest"]
 
 
 class SessionPageSerializer(serializers.Serializer[Any]):
@@ -50,7 +51,7 @@ class SessionListView(ResearcherView):
         operation_id="studies_review_list",
         parameters=[
             OpenApiParameter("page", int),
-            OpenApiParameter("find", description="A completion code or a participant's ID."),
+            OpenApiParameter("find", description="A completion code, an ID, s12 or p5."),
         ],
     )
     def get(self, request: Request, slug: str) -> Response:
@@ -58,7 +59,7 @@ class SessionListView(ResearcherView):
         pages = PageNumberPagination()
         pages.page_size = review.SESSIONS_A_PAGE
         found = review.find_sessions(self.study, request.query_params.get("find", ""))
-        shown = pages.paginate_queryset(found, request)
+        shown = review.with_flags(self.study, pages.paginate_queryset(found, request) or [])
         return pages.get_paginated_response(SessionSerializer(shown, many=True).data)
 
 
@@ -77,5 +78,5 @@ class SessionReviewView(ResearcherView):
         """Exclude a session's answers from analysis, or restore them. Pay is not affected."""
         form = ExclusionSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        self.study.sessions.filter(pk=number).update(excluded=form.validated_data["excluded"])
+        review.set_excluded(self.study, number, form.validated_data["excluded"])
         return self.get(request, slug, number)

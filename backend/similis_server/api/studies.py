@@ -89,6 +89,9 @@ class StatusSerializer(serializers.Serializer[Status]):
     active_sessions = serializers.IntegerField(source="counts.active_sessions")
     open_sessions = serializers.IntegerField(source="counts.open_sessions")
     finished_sessions = serializers.IntegerField(source="counts.finished_sessions")
+    counted_sessions = serializers.IntegerField(
+        source="counts.counted_sessions", help_text="Finished, and not excluded."
+    )
     premium_sessions = serializers.IntegerField(source="counts.premium_sessions")
     abandoned_sessions = serializers.IntegerField(source="counts.abandoned_sessions")
     simulated_sessions = serializers.IntegerField(source="counts.simulated_sessions")

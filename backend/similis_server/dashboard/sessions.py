@@ -16,7 +16,8 @@ def session_list(request: HttpRequest, slug: str) -> HttpResponse:
     study = visible_study(request, slug)
     found = review.find_sessions(study, request.GET.get("find", ""))
     page = Paginator(found, review.SESSIONS_A_PAGE).get_page(request.GET.get("page"))
-    return render(request, "dashboard/sessions.html", {"study": study, "page": page})
+    context = {"study": study, "page": page, "sessions": review.with_flags(study, page)}
+    return render(request, "dashboard/sessions.html", context)
 
 
 @login_required
@@ -25,5 +26,6 @@ def session_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse
     study = visible_study(request, slug)
     session = get_object_or_404(review.find_sessions(study), pk=number)
     answers = [each | {"seconds": each["rt_ms"] / 1000} for each in review.answers_of(session)]
+    review.with_flags(study, [session])
     context = {"study": study, "session": session, "answers": answers}
     return render(request, "dashboard/session.html", context)

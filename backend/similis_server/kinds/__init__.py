@@ -66,7 +66,7 @@ class TrialKind(ABC):
     study_kind: str
     """The `kind` of the studies that can have it as their task."""
     seconds: float
-    """How long a trial takes a person."""
+    """How long a trial takes a person. A kind with a `shape` need not say."""
     default_settings: Mapping[str, Any] = {}
     """The settings that start otherwise than in `Study`."""
     setting_names: Sequence[str] = ()
@@ -125,6 +125,10 @@ class TrialKind(ABC):
     def screening(self, study: Study, rng: Generator) -> list[PlannedTrial]:
         """Those trials, of origin `screening`."""
         return []
+
+    def screening_flags(self, study: Study, sessions: list[int]) -> dict[int, str]:
+        """A few words for each of these sessions that its screening trials cast doubt on."""
+        return {}
 
     def ready(self, session: Session, trials: list[PlannedTrial]) -> list[PlannedTrial]:
         """Of the next trials, those that can be shown before any more answers have come."""

@@ -1,7 +1,7 @@
 """What the tasks of a similarity study share: trials of its stimuli, which train its embedding."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, cast
@@ -26,12 +26,18 @@ def stimuli_of(trial: PlannedTrial | Trial) -> list[int]:
 
 
 def addresses_of(study: Study, trials: Sequence[PlannedTrial | Trial]) -> list[list[str]]:
-    """Each trial's images. A stimulus that comes a second time, in a catch trial, is mirrored."""
-    address = image_addresses(study)
+    """Each trial's images. A stimulus that comes twice, in a catch trial, may be mirrored."""
+    address, mirror = image_addresses(study), study.catch_image == Study.CatchImage.MIRRORED
     return [
-        [address(index, shown.index(index) < place) for place, index in enumerate(shown)]
+        [address(index, mirror and shown.index(index) < place) for place, index in enumerate(shown)]
         for shown in map(stimuli_of, trials)
     ]
+
+
+def described_copy(catch_image: Container[str], original: str) -> str:
+    """What catch trials showed, for a methods section. Sessions may have had either setting."""
+    copies = {"mirrored": f"the mirrored {original}", "identical": f"a copy of the {original}"}
+    return " or ".join(words for setting, words in copies.items() if setting in catch_image)
 
 
 def names_of(study: Study, answers: Sequence[Answer]) -> list[list[str]]:

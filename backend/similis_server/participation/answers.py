@@ -23,7 +23,7 @@ _TRIAL = f"""
     WHERE s.key = %s AND t.position = %s
 """
 _COUNT = """
-    UPDATE participation_session SET answered = answered + 1, last_seen_at = %s, address_digest = ''
+    UPDATE participation_session SET answered = answered + 1, last_seen_at = %s
     WHERE id = %s AND state = 'open'
 """
 _LAST_POSITION = 32_767
@@ -64,6 +64,7 @@ def _count_answer(session_id: int) -> None:
             state=Session.State.OPEN,
             grade=None,
             usable_answers=0,
+            at_chance=None,
             answered=F("answered") + 1,
             last_seen_at=now,
         )

@@ -7,13 +7,20 @@ from datetime import timedelta
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
+from similis.quality.shapes import Shape
 from similis_server.kinds import task_of
 from similis_server.participation.models import Session
-from similis_server.participation.quality import count_judgments, sessions_with_reason
+from similis_server.participation.quality import (
+    count_judgments,
+    premium,
+    rushed,
+    sessions_with_reason,
+)
 from similis_server.participation.trials import session_length
 from similis_server.studies.models import Study
 
 ACTIVE_WITHIN = timedelta(minutes=2)
+_WORRYING_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,10 +30,24 @@ class Counts:
     active_sessions: int
     open_sessions: int
     finished_sessions: int
+    counted_sessions: int
+    """Finished, and not excluded for any reason."""
+    low_grade_sessions: int
+    at_chance_sessions: int
+    rushed_sessions: int
     premium_sessions: int
     abandoned_sessions: int
     simulated_sessions: int
     pool: int
+
+    @property
+    def lost_sessions(self) -> int:
+        """Finished sessions that the study's own checks exclude, wholly or mostly."""
+        return self.low_grade_sessions + self.at_chance_sessions + self.rushed_sessions
+
+    @property
+    def much_is_lost(self) -> bool:
+        return self.lost_sessions > max(1, _WORRYING_SHARE * self.finished_sessions)
 
 
 def count(study: Study) -> Counts:
@@ -36,11 +57,15 @@ def count(study: Study) -> Counts:
         "active_sessions": is_open & Q(last_seen_at__gt=timezone.now() - ACTIVE_WITHIN),
         "open_sessions": is_open,
         "finished_sessions": is_finished,
-        "premium_sessions": is_finished & Q(grade__gt=study.premium_grade),
+        "counted_sessions": is_finished & Q(reason=""),
+        "low_grade_sessions": is_finished & Q(reason="low_grade"),
+        "at_chance_sessions": is_finished & Q(reason="at_chance"),
+        "rushed_sessions": is_finished & Q(reason__in=["", "too_fast"]) & rushed(study),
+        "premium_sessions": is_finished & premium(study),
         "abandoned_sessions": Q(state=Session.State.ABANDONED),
         "simulated_sessions": Q(simulated=True),
     }
-    sessions = study.sessions.aggregate(
+    sessions = sessions_with_reason(study).aggregate(
         answers=Sum("answered", default=0),
         **{name: Count("pk", filter=test) for name, test in kinds.items()},
     )
@@ -60,4 +85,8 @@ def session_yield(study: Study) -> float:
 
 def session_minutes(study: Study) -> int:
     """How long participants are told that a session takes."""
-    return math.ceil(session_length(study) * task_of(study).seconds / 60)
+    task = task_of(study)
+    shape = task.shape(study)
+    return math.ceil(
+        session_length(study) * (Shape(*shape).seconds if shape else task.seconds) / 60
+    )

@@ -1,5 +1,6 @@
 """Participants, their sessions, the trials that they see and the answers that they give."""
 
+import copy
 import uuid
 
 from django.db import models
@@ -59,7 +60,7 @@ class Session(models.Model):
     key = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     resume_digest = models.CharField(max_length=64, blank=True, editable=False)
     address_digest = models.CharField(
-        max_length=40, blank=True, editable=False, help_text="Kept only until the first answer."
+        max_length=40, blank=True, editable=False, help_text="Kept only while it is open."
     )
     completion_code = models.CharField(max_length=10, unique=True, default=completion_code)
     simulated = models.BooleanField(default=False)
@@ -70,7 +71,22 @@ class Session(models.Model):
         default=0, help_text="Answers that count if the session does, tallied when it is graded."
     )
     grade = models.FloatField(null=True, blank=True, help_text="Mean score on catch trials.")
+    clock_share = models.FloatField(
+        default=1, help_text="The share of its claimed times that the server's clock bears out."
+    )
+    median_rt_ms = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Of its answers to the task, as far as borne out."
+    )
+    at_chance = models.BooleanField(
+        null=True, blank=True, help_text="Whether a model found it so. Empty: not checked yet."
+    )
     excluded = models.BooleanField(default=False, help_text="Set aside by a researcher.")
+    restored = models.BooleanField(
+        default=False, help_text="A researcher has overruled any finding that it is at chance."
+    )
+    catch_image = models.CharField(
+        max_length=10, choices=Study.CatchImage, default=Study.CatchImage.MIRRORED
+    )
     started_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
@@ -86,9 +102,12 @@ class Session(models.Model):
     def __str__(self) -> str:
         return f"s{self.pk}"
 
-    @property
-    def premium(self) -> bool:
-        return self.grade is not None and self.grade > self.study.premium_grade
+    def study_as_begun(self) -> Study:
+        """A copy of the study, with the settings that the session recorded at its start."""
+        study = copy.copy(self.study)
+        for name in Study.KEPT_BY_SESSIONS:
+            setattr(study, name, getattr(self, name))
+        return study
 
 
 class TrialContent(models.Model):

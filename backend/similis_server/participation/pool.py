@@ -13,7 +13,7 @@ from similis_server.studies.models import Study
 _CONTENT = [field.name for field in TrialContent._meta.fields]
 _IDLE = """
     SELECT COUNT(*) FROM participation_session
-    WHERE study_id = %s AND state = 'open' AND address_digest = %s
+    WHERE study_id = %s AND state = 'open' AND address_digest = %s AND answered = 0
 """
 _ON_OFFER = """
     SELECT id, query, CAST("references" AS text), origin, round_number, repeat
@@ -57,14 +57,14 @@ def drop_before(study: Study, round_number: int) -> None:
     study.pool.filter(repeat=False, round_number__lt=round_number).delete()
 
 
-def take_back(session: Session) -> None:
+def take_back(session: Session, premium: bool) -> None:
     """Offer again what an ended session leaves without a premium answer.
 
     Of an abandoned session only what came from the pool goes back: one random trial is as good
     as another, and people who only look in would otherwise bury the chosen trials.
     """
     trials = session.trials.filter(origin__in=[Origin.RANDOM, Origin.ACTIVE, Origin.CONFIRMATION])
-    if session.premium:
+    if premium:
         trials = trials.filter(answer=None)
     if session.state == Session.State.ABANDONED:
         trials = trials.exclude(round_number=None, repeat=False)

@@ -1,7 +1,9 @@
 """Sessions and their answers as a researcher looks through them."""
 
+import re
+from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import Q, QuerySet
 
@@ -15,18 +17,36 @@ SESSIONS_A_PAGE = 50
 
 
 def find_sessions(study: Study, wanted: str = "") -> QuerySet[Session]:
-    """The study's sessions, newest first: all, or those with that completion code or ID."""
+    """The study's sessions, newest first: all, or those with that code, ID or name (s12, p5)."""
     sessions = sessions_with_reason(study).select_related("participant").order_by("-pk")
     if wanted := wanted.replace("\0", "").strip():
         code = wanted.replace(" ", "").upper()
-        return sessions.filter(Q(completion_code=code) | Q(participant__external_id=wanted))
+        found = Q(completion_code=code) | Q(participant__external_id=wanted)
+        if named := re.fullmatch("([SP])([0-9]{1,18})", code):
+            found |= Q(**{"pk" if named[1] == "S" else "participant": int(named[2])})
+        return sessions.filter(found)
     return sessions
 
 
 def get_session(study: Study, number: int) -> Session:
     if session := find_sessions(study).filter(pk=number).first():
-        return session
+        return cast(Session, with_flags(study, [session])[0])
     raise NotFound(f"{study} has no session {number}.", "not_found")
+
+
+def with_flags(study: Study, sessions: Iterable[Any]) -> list[Any]:
+    """The sessions, each with the `flags` that its screening trials raised."""
+    listed = list(sessions)
+    numbers = [session.pk for session in listed]
+    raised = [kind.screening_flags(study, numbers) for kind in all_kinds().values()]
+    for session in listed:
+        session.flags = [flags[session.pk] for flags in raised if session.pk in flags]
+    return listed
+
+
+def set_excluded(study: Study, number: int, excluded: bool) -> None:
+    """Exclude a session by hand, or restore it, which also overrules the check against chance."""
+    study.sessions.filter(pk=number).update(excluded=excluded, restored=not excluded)
 
 
 def answers_of(session: Session) -> list[dict[str, Any]]:
@@ -36,7 +56,7 @@ def answers_of(session: Session) -> list[dict[str, Any]]:
     ordered = own.select_related("trial").order_by("trial__position")
     for kind, run in groupby(ordered, lambda answer: answer.trial.kind):
         answers: list[Any] = list(run)
-        described = all_kinds()[kind].review(session.study, answers)
+        described = all_kinds()[kind].review(session.study_as_begun(), answers)
         reviewed += [
             {"position": answer.trial.position, "kind": kind, "origin": answer.trial.origin}
             | {**details, "rt_ms": answer.rt_ms, "reason": answer.reason}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from django.core import signing
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -45,6 +45,8 @@ class Arrival:
     consent_version: str = ""
     simulated: bool = False
     address: str = ""
+    has_place: bool = False
+    """They hold a paid place that the study offered, so its cap on sessions is not theirs."""
 
 
 @dataclass(frozen=True)
@@ -65,27 +67,30 @@ def identify(participant: str, browser: str) -> tuple[str, str]:
 def accepting(study: Study, address: str = "") -> bool:
     """Whether a new session may start from the address with this digest.
 
-    Sessions under way hold their place under the cap. Those with no answer yet hold theirs against
-    their own address, and against others one place for them all: a lecture hall cannot overfill a
-    study, and someone who only opens sessions cannot fill it.
+    Sessions under way hold their place under the cap against their own address, so a lecture hall
+    cannot overfill a study. Against others, an address holds one place for all its sessions that
+    have no answer yet, and at most half the places in all, so it cannot shut everyone else out.
     """
     if study.state != Study.State.OPEN:
         return False
     if study.max_sessions is None:
         return True
-    finished = study.sessions.filter(state=Session.State.FINISHED).count()
+    free = study.max_sessions - study.sessions.filter(state=Session.State.FINISHED).count()
     under_way = study.sessions.filter(state=Session.State.OPEN).values_list("address_digest")
+    most = max(free // 2, 1)
     held = sum(
-        sessions if digest in ("", address) else 1
-        for digest, sessions in under_way.annotate(Count("pk"))
+        sessions if digest in ("", address) else min(sessions, begun + 1, most)
+        for digest, sessions, begun in under_way.annotate(
+            sessions=Count("pk"), begun=Count("pk", filter=Q(answered__gt=0))
+        )
     )
-    return finished + held < study.max_sessions
+    return bool(held < free)
 
 
 def may_start(participant: Participant, study: Study) -> bool:
     """Only those whose every finished session was premium may do another."""
     finished = participant.sessions.filter(state=Session.State.FINISHED)
-    return not finished.filter(grade__lte=study.premium_grade).exists()
+    return not finished.exclude(quality.premium(study)).exists()
 
 
 def draft_session(study: Study, arrival: Arrival) -> Draft:
@@ -112,7 +117,8 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
     for session in unfinished:
         end_unfinished(session.pk)
     address = address_digest(arrival.address)
-    if not (draft.trials and accepting(study, address)):
+    room = study.state == Study.State.OPEN if arrival.has_place else accepting(study, address)
+    if not (draft.trials and room):
         raise Forbidden("This study is not taking new participants.", "not_accepting")
     if not (is_new or may_start(participant, study)):
         raise Forbidden("You have already taken part in this study.", "already_participated")
@@ -132,6 +138,7 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
         address_digest=address,
         simulated=arrival.simulated,
         total=len(trials),
+        **{name: getattr(study, name) for name in Study.KEPT_BY_SESSIONS},
     )
     rows = ((session.pk, *row) for row in map(attrgetter(*_TRIAL_FIELDS), trials))
     sql.insert(Trial, ["session_id", *_TRIAL_FIELDS], rows)
@@ -199,9 +206,12 @@ def _end(session: Session) -> None:
     else:
         session.state = Session.State.ABANDONED
     session.grade, session.address_digest = quality.grade(session), ""
-    session.save(update_fields=["state", "finished_at", "grade", "address_digest"])
-    quality.tally(session.study, Session.objects.filter(pk=session.pk))
-    pool.take_back(session)
+    session.clock_share, session.median_rt_ms = quality.timing(session)
+    ended = ["state", "finished_at", "grade", "address_digest", "clock_share", "median_rt_ms"]
+    session.save(update_fields=ended)
+    row = Session.objects.filter(pk=session.pk)
+    quality.tally(session.study, row)
+    pool.take_back(session, row.filter(quality.premium(session.study)).exists())
 
 
 def _signer() -> signing.Signer:

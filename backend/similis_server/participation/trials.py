@@ -53,7 +53,7 @@ def unanswered_trials(session: Session) -> list[dict[str, Any]]:
         batch += (ready := kind.ready(session, run))
         if len(ready) < len(run):
             break
-    return _present(session.study, batch)
+    return _present(session.study_as_begun(), batch)
 
 
 def practice_trial(study: Study) -> dict[str, Any]:

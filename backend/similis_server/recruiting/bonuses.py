@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils.text import get_text_list
 
 from similis_server.core.refusals import Conflict, Refusal
+from similis_server.participation import quality
 from similis_server.recruiting import campaigns
 from similis_server.recruiting.models import FINISHED, Campaign, Payment, Submission
 from similis_server.recruiting.work import Work, works_of
@@ -25,7 +26,7 @@ def recipients(
     else:
         theirs = theirs.filter(FINISHED, status=Submission.Status.APPROVED, successor=None)
     if premium:
-        theirs = theirs.filter(session__grade__gt=campaign.study.premium_grade)
+        theirs = theirs.filter(quality.premium(campaign.study, "session__"))
     chosen = list(theirs.exclude(pk__in=_given(campaign, reason)).order_by("pk"))
     if not chosen:
         raise Conflict(

@@ -37,6 +37,8 @@ class Counts:
     """Its `sessions` and `participants`, and the judgments that lack each."""
     session_trials: dict[int, int]
     catch_trials: dict[int, int]
+    wording: dict[str, dict[str, int]]
+    """For each setting that sessions record, how many had each value."""
     """For each number of such trials, how many of the sessions that ran had it."""
 
 
@@ -74,6 +76,7 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
         sessions=int(sessions.max()),
         participants=int(people.max()),
         imported=_named(sessions[imported], "sessions") | _named(people[imported], "participants"),
+        wording={name: _recorded(study, name) for name in Study.KEPT_BY_SESSIONS},
         **_designs(study),
     )
     is_probe = cells["origin"][order] == Origin.PROBE.value
@@ -86,6 +89,11 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
 def _named(numbers: NDArray[Any], what: str) -> dict[str, int]:
     unnamed = numbers == 0
     return {what: len(np.unique(numbers[~unnamed])), f"without_{what}": int(unnamed.sum())}
+
+
+def _recorded(study: Study, setting: str) -> dict[str, int]:
+    values = study.sessions.filter(answered__gt=0).values_list(setting, flat=True)
+    return dict(Counter(values).most_common())
 
 
 def _designs(study: Study) -> dict[str, dict[int, int]]:

@@ -53,8 +53,11 @@ def events_of(study: Study) -> list[str]:
 
 
 def as_run(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings, with the numbers of trials that sessions really had, in words if they vary."""
-    really = dict(settings)
+    """The settings, with the numbers of trials that sessions really had, in words if they vary.
+
+    Each of `Study.KEPT_BY_SESSIONS` becomes the number of sessions for each value.
+    """
+    really = dict(settings) | counts["wording"]
     for name in ("session_trials", "catch_trials"):
         sizes = counts[name]
         if len(sizes) == 1:
@@ -69,6 +72,7 @@ def exclusion_sentences(settings: Mapping[str, Any], counts: Mapping[str, Any]) 
         "catch": "given in catch trials",
         "too_fast": f"faster than {settings['min_rt_ms']:,} ms",
         "low_grade": f"from sessions graded 0 or under {settings['min_grade']:g}",
+        "at_chance": "from sessions that a model of the others predicted no better than chance",
         "ungraded": "from sessions without a grade",
         "researcher": "from sessions that a researcher set aside",
     }

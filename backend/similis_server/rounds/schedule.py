@@ -6,14 +6,15 @@ from datetime import timedelta
 from itertools import pairwise
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from similis.quality import MIN_SESSIONS
 from similis.selection.sizes import round_size
 from similis_server.core.jobs import broker, heartbeats, leases
 from similis_server.core.jobs.leases import enqueue
 from similis_server.participation.models import Session
-from similis_server.participation.quality import count_judgments
+from similis_server.participation.quality import count_judgments, sessions_with_reason
 from similis_server.participation.sessions import end_silent_sessions
 from similis_server.rounds import basis, stop_rules
 from similis_server.rounds.models import Round, fits
@@ -30,6 +31,7 @@ GRACE = timedelta(hours=1)
 _LATELY = timedelta(minutes=5)
 _MOST_ROUND_SIZES = 10
 _MOST_TRIALS = 10_000
+_UNCHECKED_SHARE = 0.1
 _sweeps = itertools.count()
 
 
@@ -68,7 +70,26 @@ def start_if_due(study_id: int) -> None:
 
 def begin(started: Round) -> None:
     """Enqueue a round's first job."""
+    if _check_is_due(started.study):
+        enqueue("compute.check_sessions", started.job_group, round_id=started.pk)
+    else:
+        prepare(started)
+
+
+def prepare(started: Round) -> None:
+    """Enqueue the job that fixes which judgments a round sees."""
     enqueue("compute.prepare_round", started.job_group, round_id=started.pk)
+
+
+def _check_is_due(study: Study) -> bool:
+    """Whether to check sessions against chance. That takes several fits, so a large study waits
+    until a tenth of its sessions are new, or until it takes no more."""
+    if not study.exclude_at_chance:
+        return False
+    counted = sessions_with_reason(study).filter(Q(reason=""), usable_answers__gt=0)
+    sessions = counted.aggregate(all=Count("pk"), new=Count("pk", filter=Q(at_chance=None)))
+    waiting = _UNCHECKED_SHARE * sessions["all"] if study.state == Study.State.OPEN else 0
+    return bool(sessions["all"] > MIN_SESSIONS and sessions["new"] > waiting)
 
 
 def _due(study: Study) -> bool:
@@ -89,7 +110,7 @@ def _due(study: Study) -> bool:
         return True
     if study.state != Study.State.OPEN:
         # The last model of a study takes in every judgment that was paid for.
-        return lag.added > 0
+        return lag.added > 0 or _check_is_due(study)
     running_low = last is not None and study.pool.count() < last.trials / 2
     return lag.added >= usual_trials(study) or running_low
 

@@ -1,6 +1,6 @@
 """Find a study, change its settings, state and researchers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -9,12 +9,15 @@ from django.core.validators import slug_re
 from django.db import transaction
 from django.db.models import BooleanField, Model
 
+from similis.quality.shapes import Shape
 from similis_server.core.accounts import add_user, find_user
 from similis_server.core.refusals import Conflict, Refusal
-from similis_server.kinds import first_task
-from similis_server.studies.models import Study
+from similis_server.kinds import first_task, task_of
+from similis_server.studies.models import MAX_SESSION_TRIALS, Study
 
 SETTING_NAMES = [name for names in Study.SETTINGS.values() for name in names]
+_FITTED = ["catch_trials", "min_grade", "min_rt_ms"]
+"""Settings whose right value depends on the shape of the trial, each on those before it too."""
 
 
 def find(slug: str) -> Study:
@@ -29,6 +32,7 @@ def new_study(slug: str, kind: str, changes: Mapping[str, Any]) -> Study:
     """An unsaved draft, with these settings and otherwise those that suit its task."""
     task = first_task(kind)
     study = Study(slug=slug, kind=kind, task=task.name, **task.default_settings)
+    _fit_checks(study, _FITTED)
     apply_settings(study, changes)
     return study
 
@@ -45,14 +49,18 @@ def require_similarity(study: Study, what: str) -> None:
         raise Refusal(f"A {study.task} study has no {what}.", "wrong_kind")
 
 
-def validate(study: Study) -> None:
-    """Convert and check every field, or refuse with each fault by name."""
+def validate(study: Study, fitted: Sequence[str] = ()) -> None:
+    """Convert and check every field, or refuse with each fault by name.
+
+    The `fitted` settings are set to suit the others.
+    """
     if not slug_re.match(study.slug):
         raise Refusal("A short name (slug) takes only letters, digits, hyphens and underscores.")
     if Study.objects.filter(slug=study.slug).exclude(pk=study.pk).exists():
         raise Refusal(f"A study named {study.slug} already exists. Choose another name.")
     try:
         study.clean_fields()
+        _fit_checks(study, fitted)
         study.clean()
     except ValidationError as error:
         faults = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
@@ -60,12 +68,39 @@ def validate(study: Study) -> None:
 
 
 def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
-    """Set settings on the instance without saving it."""
+    """Set settings on the instance without saving it.
+
+    In a draft, the checks follow the shape of the trial unless the researcher has chosen their own.
+    """
     if unknown := sorted(set(changes) - set(SETTING_NAMES)):
         raise Refusal(f"{unknown[0]!r} is not a setting. Settings: {', '.join(SETTING_NAMES)}.")
+    following = [
+        name
+        for name in _FITTED
+        if study.state == Study.State.DRAFT
+        and name not in changes
+        and getattr(study, name) == _fitting_value(study, name)
+    ]
     for name, value in changes.items():
         setattr(study, name, _as_typed(name, value) if isinstance(value, str) else value)
-    validate(study)
+    validate(study, following)
+
+
+def _fit_checks(study: Study, names: Sequence[str]) -> None:
+    for name in names:
+        setattr(study, name, _fitting_value(study, name))
+
+
+def _fitting_value(study: Study, name: str) -> object:
+    """The value of one of `_FITTED` that suits the study's other settings."""
+    size = task_of(study).shape(study)
+    # `Study.clean` refuses a shape or a session that makes no sense.
+    if size is None or size[1] >= size[0] or study.catch_trials > MAX_SESSION_TRIALS:
+        return getattr(study, name)
+    shape = Shape(*size, study.catch_second_score)
+    if name == "catch_trials":
+        return shape.catch_trials(study.session_trials)
+    return shape.min_grade(study.catch_trials) if name == "min_grade" else shape.min_rt_ms
 
 
 def _as_typed(name: str, text: str) -> str | None:
@@ -116,7 +151,7 @@ def change_settings(study_id: int, changes: Mapping[str, Any]) -> Study:
     moved = [name for name, value in before.items() if getattr(study, name) != value]
     if moved and study.state != Study.State.DRAFT:
         raise Conflict(f"{moved[0]} cannot change once the study has opened.", "setting_locked")
-    study.save(update_fields=list(changes))
+    study.save(update_fields=[*changes, *_FITTED])
     return study
 
 

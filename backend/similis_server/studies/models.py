@@ -15,6 +15,7 @@ from similis.stimuli.sources import MAX_NAME_LENGTH
 from similis_server.kinds import study_kinds, task_of
 
 MIN_STIMULI = 10
+MAX_SESSION_TRIALS = 1000
 FEWEST_IN_PLAY = 9
 """As many as the largest trial shows."""
 
@@ -62,6 +63,10 @@ class Study(models.Model):
         PAPER = "paper", "As in Roads & Love 2021"
         RANDOM = "random"
 
+    class CatchImage(models.TextChoices):
+        MIRRORED = "mirrored"
+        IDENTICAL = "identical", "Identical copy"
+
     class StopReason(models.TextChoices):
         CONVERGED = "converged", "The embedding converged."
         TARGET = "target", "The embedding reached its target quality."
@@ -98,10 +103,19 @@ class Study(models.Model):
         default=2, validators=between(1, 7), help_text="References to rank."
     )
     session_trials = models.PositiveSmallIntegerField(
-        default=50, validators=between(1, 1000), help_text="Trials in a session, of all kinds."
+        default=50,
+        validators=between(1, MAX_SESSION_TRIALS),
+        help_text="Trials in a session, of all kinds.",
     )
     catch_trials = models.PositiveSmallIntegerField(
-        default=4, help_text="Trials in which one reference is the mirrored query."
+        default=4,
+        help_text="Trials with a known answer. In a draft this follows the trial's shape.",
+    )
+    catch_image = models.CharField(
+        max_length=10,
+        choices=CatchImage,
+        default=CatchImage.MIRRORED,
+        help_text="How a catch trial repeats an image. Use a copy if the images are nearly alike.",
     )
     probe_trials = models.PositiveSmallIntegerField(
         default=3, help_text="Random trials that test the embedding and never train it."
@@ -113,7 +127,9 @@ class Study(models.Model):
         help_text="Score for ranking the mirrored query second. First scores 1.",
     )
     min_grade = models.FloatField(
-        default=0.5, validators=between(0, 1), help_text="Sessions graded under this are excluded."
+        default=0.5,
+        validators=between(0, 1),
+        help_text="Sessions graded under this are excluded. In a draft it follows the shape.",
     )
     premium_grade = models.FloatField(
         default=0.875,
@@ -124,7 +140,12 @@ class Study(models.Model):
         "minimum response time (ms)",
         default=1000,
         validators=between(0, 60_000),
-        help_text="Faster answers are excluded.",
+        help_text="Faster answers are excluded. In a draft it follows the trial's shape.",
+    )
+    exclude_at_chance = models.BooleanField(
+        "exclude sessions at chance",
+        default=True,
+        help_text="Those that a model of other people predicts no better than chance.",
     )
     abandon_minutes = models.PositiveSmallIntegerField(
         default=30,
@@ -197,10 +218,12 @@ class Study(models.Model):
         "What participants read": ["title", "consent_text", "instructions"],
         "Trials": ["references", "choose", "session_trials", "catch_trials", "probe_trials"],
         "Quality": [
+            "catch_image",
             "catch_second_score",
             "min_grade",
             "premium_grade",
             "min_rt_ms",
+            "exclude_at_chance",
             "abandon_minutes",
             "allow_simulated",
         ],
@@ -211,6 +234,9 @@ class Study(models.Model):
 
     LOCKED_ONCE_OPEN: ClassVar[list[str]] = ["references", "choose", "catch_second_score"]
     """Settings that give stored trials and grades their meaning."""
+
+    KEPT_BY_SESSIONS: ClassVar[list[str]] = ["catch_image"]
+    """Settings that each session records at its start, and is shown by to its end."""
 
     class Meta:
         ordering = ["-created_at"]

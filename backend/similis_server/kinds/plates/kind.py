@@ -95,6 +95,10 @@ class Plates(TrialKind):
             "itself excluded none."
         ]
 
+    def screening_flags(self, study: Study, sessions: list[int]) -> dict[int, str]:
+        flagged = flagged_sessions(study).filter(pk__in=sessions).values_list("pk", "misread")
+        return {number: f"Misread {misread} plates" for number, misread in flagged}
+
     def ready(self, session: Session, trials: list[PlannedTrial]) -> list[PlannedTrial]:
         adaptive = next((trial for trial in trials if trial.origin == Origin.ADAPTIVE), None)
         if adaptive and not adaptive.item:

@@ -7,7 +7,13 @@ from numpy.random import Generator
 from rest_framework import serializers
 
 from similis_server.kinds import PlannedTrial
-from similis_server.kinds.similarity import SimilarityKind, addresses_of, names_of, stimuli_of
+from similis_server.kinds.similarity import (
+    SimilarityKind,
+    addresses_of,
+    described_copy,
+    names_of,
+    stimuli_of,
+)
 from similis_server.participation.models import Answer
 from similis_server.studies.models import Study
 
@@ -20,8 +26,6 @@ class Shown(serializers.Serializer[Any]):
 
 class Ranking(SimilarityKind):
     name = "rank"
-    # Roads & Love 2021 planned ten minutes for fifty trials.
-    seconds = 12
     shown = Shown
 
     def shape(self, study: Study) -> tuple[int, int]:
@@ -59,12 +63,13 @@ class Ranking(SimilarityKind):
         choose, catches = study_settings["choose"], study_settings["catch_trials"]
         task = f"ranked the {choose} references that were"
         second = f", second {study_settings['catch_second_score']:g}" * (choose > 1)
+        copy = described_copy(study_settings["catch_image"], "query")
         return [
             f"On each trial, participants saw a query image and {study_settings['references']} "
             f"reference images, and {task if choose > 1 else 'chose the one that was'} most "
             "similar to the query.",
             f"A session had {study_settings['session_trials']} trials.",
-            f"In {catches} of them, the catch trials, one reference was the mirrored query: "
+            f"In {catches} of them, the catch trials, one reference was {copy}: "
             f"choosing it first scored 1{second} and otherwise 0, and the mean score was the "
             "session's grade and the weight of its judgments.",
         ][: 3 if catches else 2]
