@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.files import Names, check_output, write_pieces
+from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output, write_pieces
 from similis_cli.study import Slug, find_study
 from similis_cli.terminal import progress_bar
 
@@ -30,6 +30,7 @@ class Form(StrEnum):
     PARQUET = "parquet"
     CBLEARN = "cblearn"
     PSIZ = "psiz"
+    VICE = "vice"
 
 
 @app.command()
@@ -47,20 +48,22 @@ def export(
     """Write a study's judgments to a file."""
     study = find_study(slug)
     from similis.interchange.formats import WRITERS
-    from similis_server.releases.exports import export_judgments
+    from similis_server.releases.exports import export_judgments, has_rows
 
     ending = output.suffix.lower().lstrip(".")
     if form is None and ending not in WRITERS:
         raise SimilisError("End the file's name in .csv, .jsonl or .parquet, or give --format.")
-    write_pieces(output, export_judgments(study, form or ending, include_all=include_all))
+    pieces = export_judgments(study, form or ending, include_all=include_all)
+    is_empty = not has_rows(study, form or ending, include_all=include_all)
+    write_pieces(output, pieces, is_empty=is_empty)
 
 
 @app.command()
 def import_judgments(
     slug: Slug,
-    judgments: Annotated[
-        Path, typer.Argument(help="A CSV file, PsiZ's obs.hdf5, or a psiz-datasets ZIP.")
-    ],
+    judgments: JudgmentsFile,
+    columns: Columns = None,
+    layout: Layout = None,
     catalog: Names = None,
     skip_unknown: Annotated[
         bool,
@@ -80,7 +83,9 @@ def import_judgments(
     with ExitStack() as stack:
         file = File(stack.enter_context(judgments.open("rb")))
         names = File(stack.enter_context(catalog.open("rb"))) if catalog else None
-        imported = judgment_requests.import_earlier(study, file, names, skip_unknown=skip_unknown)
+        imported = judgment_requests.import_earlier(
+            study, file, columns=columns, layout=layout, names=names, skip_unknown=skip_unknown
+        )
     with journal("judgments") as note:
         note(imported.pk)
         _see_through(imported, "Reading")

@@ -41,6 +41,21 @@ RAW_COLUMNS: dict[str, type] = {
 }
 """What an export of every answer adds."""
 
+ROW = np.dtype(
+    [
+        ("query", "<i4"),
+        ("references", "<i4", MAX_REFERENCES),
+        ("choices", "i1", MAX_REFERENCES),
+        ("weight", "<f8"),
+        ("rt_ms", "<i8"),
+        ("session", "<i4"),
+        ("participant", "<i4"),
+        ("simulated", "i1"),
+        ("rule", "i1"),
+    ]
+)
+"""A judgment as it is stored: the fields of `Judgments`, and two columns more. -1 is none."""
+
 _NUMBERED = re.compile(r"(reference|choice|item)0*(\d+)")
 
 

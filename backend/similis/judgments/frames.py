@@ -64,8 +64,8 @@ def from_frame(frame: pd.DataFrame, source: str = "The judgments") -> Judgments:
         choices[0, is_odd] = _odd_places(items, is_odd, stimuli, refuse)[is_odd]
     # Labs often number each participant's sessions from 1, so both columns tell sessions apart.
     session, people = _groups(frame, "participant", "session"), _groups(frame, "participant")
-    columns: list[Any] = [shown[0], shown[1:].T, choices.T, _weights(frame, refuse), session]
-    return Judgments(stimuli, *columns, is_odd.astype(np.int8), people)
+    weight, rule = _weights(frame, refuse), is_odd.astype(np.int8)
+    return Judgments(stimuli, shown[0], shown[1:].T, choices.T, weight, session, rule, people)
 
 
 def to_frame(judgments: Judgments) -> pd.DataFrame:

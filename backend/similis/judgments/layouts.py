@@ -76,9 +76,8 @@ def _pair_and_odd(columns: list[pd.Series], cells: Cells) -> dict[str, Any]:
 
 def _odd_by_position(columns: list[pd.Series], cells: Cells) -> dict[str, Any]:
     places = pd.to_numeric(columns[3].astype(object), errors="coerce")
-    if (wrong := ~places.isin([1, 2, 3])).any():
-        row = wrong.idxmax()
-        raise SimilisError(f"row {row}: the odd one's position {columns[3][row]} is not 1, 2 or 3.")
+    for row, cell in columns[3][~places.isin([1, 2, 3])].items():
+        raise SimilisError(f"row {row}: the odd one's position {cell} is not 1, 2 or 3.")
     names, codes = encode(columns[:3])
     odd = codes[places.to_numpy(int) - 1, np.arange(len(places))]
     return {**dict(zip(ITEMS, columns[:3], strict=True)), "odd": decode(names, odd)}

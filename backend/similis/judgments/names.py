@@ -53,7 +53,7 @@ def without_empty_marks(frame: pd.DataFrame, file: object) -> pd.DataFrame:
 def _needed_cells(column: Mapping[str, Codes], marks: list[int]) -> dict[str, Codes]:
     """For each column, the rows whose trial cannot do without that cell."""
     filled = {name: ~np.isin(cells, [PAD, *marks]) for name, cells in column.items()}
-    needed = {}
+    needed: dict[str, Codes] = {}
     for shown, answer in ((("query", *REFERENCES), CHOICES[0]), (ITEMS, "odd")):
         if present := [name for name in shown if name in column]:
             at_or_after = np.logical_or.accumulate([filled[name] for name in present[::-1]])[::-1]

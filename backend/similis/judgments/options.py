@@ -1,12 +1,13 @@
 """What a user can say about a file of judgments. The web process checks these without pandas."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from similis.errors import SimilisError
-from similis.judgments.columns import column_name
+from similis.judgments.columns import CHOICES, ODD_NEEDS, REFERENCES, column_name
 
 BARE_LAYOUTS = {
     "triplets": "anchor, near, far, as in cblearn",
@@ -18,15 +19,25 @@ BARE_LAYOUTS = {
 BARE_CHOICES = "; ".join(f"{name} ({meaning})" for name, meaning in BARE_LAYOUTS.items())
 LAYOUT_NAMES = (*BARE_LAYOUTS, "salmon", "next", "triplettools")
 
+ROLES = {
+    "Ranked": ("query", *REFERENCES, *CHOICES[:4]),
+    "Triplet, nearer one first": ("anchor", "positive", "negative"),
+    "Odd one out": ODD_NEEDS,
+    "Other": ("participant", "session", "rt_ms", "rt_s", "weight"),
+}
+"""What a form offers to call a column."""
+
+# A heading may hold a comma itself.
+_BETWEEN_COLUMNS = re.compile(r",(?=[^,=]*=|\s*$)")
 _TOOLS = {"cblearn": "triplets", "vice": "odd-one-out", "spose": "odd-one-out"}
 
 
 class UnknownLayout(SimilisError):
     """A table that needs `columns` or `layout`. `rows` are its first, with any header."""
 
-    def __init__(self, message: str, rows: list[list[str]] | None = None) -> None:
-        super().__init__(message)
-        self.rows = rows or []
+    def __init__(self, cause: str, advice: str = "", rows: Sequence[list[str]] = ()) -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause, self.rows = cause, list(rows)
 
 
 @dataclass(frozen=True)
@@ -45,14 +56,17 @@ def checked_options(
 ) -> Options:
     """Options from what a user typed. `columns` may be text: `query=Target,choice_1=Answer`."""
     if columns is not None and not isinstance(columns, Mapping):
-        text = columns if isinstance(columns, str) else ",".join(map(str, columns))
-        pairs = [part.partition("=") for part in text.split(",") if part.strip()]
+        texts = [columns] if isinstance(columns, str) else list(map(str, columns))
+        parts = (part for text in texts for part in _BETWEEN_COLUMNS.split(text))
+        pairs = [part.partition("=") for part in parts if part.strip()]
         for name, _, heading in pairs:
             if not (name.strip() and heading.strip()):
                 raise SimilisError(
                     f"Write a column as NAME=HEADING, as in query=Target, not {name!r}."
                 )
         columns = {name.strip(): heading.strip() for name, _, heading in pairs}
+        if len(columns) < len(pairs):
+            raise SimilisError("Two columns were given the same name. Give each its own.")
     if layout:
         layout = str(layout).strip().casefold().replace("_", "-").replace(" ", "-")
         if (layout := _TOOLS.get(layout, layout)) not in LAYOUT_NAMES:

@@ -4,7 +4,7 @@ import csv
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -61,7 +61,7 @@ def read_observations(path: Entry, catalog: Entry | None, *, named: bool = True)
     choices[np.arange(choices.shape[1]) >= selected[:, None]] = PAD
     references = np.take_along_axis(indexes[:, 1:], order, axis=1)
     weight, unknown = data.get("weight", np.ones(len(ids))), np.full(len(ids), PAD)
-    listing = catalog or path.parent / CATALOG
+    listing = catalog or _folder_of(path) / CATALOG
     stimuli = _catalog_names(used, listing, bool(catalog)) if named else names_from(used)
     columns: list[Any] = [indexes[:, 0], references, choices, weight, unknown]
     table = to_frame(Judgments(stimuli, *columns))
@@ -129,7 +129,7 @@ def read_sequences(root: Entry, catalog: Entry | None) -> pd.DataFrame:
 def _session_files(root: Entry) -> tuple[Entry, list[Entry]]:
     """The folder that holds the sessions, and their files."""
     if root.is_file():
-        return root.parent, [root]
+        return _folder_of(root), [root]
     found = [at / "train_seqs" for at in (root, *root.iterdir()) if at.name != "__MACOSX"]
     found = [folder for folder in found if folder.exists()] or [root]
     if len(found) > 1:
@@ -138,9 +138,12 @@ def _session_files(root: Entry) -> tuple[Entry, list[Entry]]:
     return found[0], sorted(files, key=lambda file: file.name)
 
 
+def _folder_of(file: Entry) -> Entry:
+    return cast(Entry, file.parent)
+
+
 def _find_stimuli(folder: Entry) -> Entry | None:
-    places: list[Any] = [folder, folder.parent]
-    listings = (place / "stimuli.txt" for place in places)
+    listings = (place / "stimuli.txt" for place in (folder, _folder_of(folder)))
     return next((listing for listing in listings if listing.exists()), None)
 
 

@@ -59,9 +59,9 @@ class Reader:
         first = sheet.head[skip]
         is_trial = all(map(is_number, first[:3])) or _recurs(first[:3], sheet.head[skip + 1 :])
         if self.options.columns or not (self.options.layout or is_trial):
-            raise self._unknown([cell for cell in first if cell], sheet.head[skip:])
+            raise self._unknown([cell for cell in first if cell], [*filter(any, sheet.head[skip:])])
         table = sheet.cells(skip, max(map(len, sheet.head[skip:]))).dropna(axis=1, how="all")
-        if not first[0] and table.columns[0] == 0:
+        if not first[0] and 0 in table:
             table = table.iloc[1:, 1:]  # The header and row numbers of pandas or R.
         elif _starts_with_header(table):
             table = table[1:]
@@ -95,7 +95,7 @@ class Reader:
         if not self._is_header(headings):
             if self.options.layout and not self.options.columns:
                 return self._bare(records)
-            raise self._unknown(headings, [headings, *frame[:5].astype(str).to_numpy().tolist()])
+            raise self._unknown(headings, [headings, *_first_rows(frame)])
         sources = {name: _find(heading, headings) for name, heading in self.options.columns.items()}
         mapped = {name: frame.iloc[:, headings.index(source)] for name, source in sources.items()}
         replaced = set(map(letters_of, mapped))
@@ -126,17 +126,18 @@ class Reader:
             name = "things"
         if name is None:
             raise UnknownLayout(
-                f"{self.label} has {width} columns and no header, so it cannot say what they mean. "
+                f"{self.label} has {width} columns and no header, so it cannot say what they mean.",
                 f"Give --layout, or `layout` to `similis.read_judgments`: {BARE_CHOICES}.",
-                frame[:5].astype(str).to_numpy().tolist(),
+                _first_rows(frame),
             )
         layout = next(layout for layout in LAYOUTS if layout.name == name)
         headings = [*layout.headings, *(["subject_id"] if name == "things" else [])]
         if not len(layout.headings) <= width <= len(headings):
             raise UnknownLayout(
                 f"{self.label} has {width} columns, and the layout {name} has these: "
-                f"{', '.join(headings)}. Give it a header, and name its columns with --columns.",
-                frame[:5].astype(str).to_numpy().tolist(),
+                f"{', '.join(headings)}.",
+                "Give it a header, and name its columns with --columns.",
+                _first_rows(frame),
             )
         frame = self._converted(frame.set_axis(headings[:width], axis=1), layout)
         return self._finished(frame, records.separator, layout)
@@ -168,7 +169,7 @@ class Reader:
 
     def _with_numbers(self, frame: pd.DataFrame, separator: str) -> pd.DataFrame:
         columns = {
-            name: frame[name].map(lambda cell, unit=unit: cell.removesuffix(unit), "ignore")  # type: ignore[misc]
+            name: frame[name].map(lambda cell, unit=unit: cell.removesuffix(unit), "ignore")
             for name, unit in _UNITS.items()
             if name in frame and not pd.api.types.is_float_dtype(frame[name])
         }
@@ -192,12 +193,18 @@ class Reader:
         lacking = lacking or [name for name in needs if name not in have]
         return UnknownLayout(
             f"{self.label} has no column {', '.join(lacking)}. Its columns are "
-            f"{', '.join(headings[:30])}. Say which is which with --columns, as in "
+            f"{', '.join(headings[:30])}.",
+            f"Say which is which with --columns, as in "
             f"'{needs[0]}={headings[0]},...': a ranked trial needs {', '.join(RANKED_NEEDS)}, and "
             f"an odd-one-out trial {', '.join(ODD_NEEDS)}. If there is no header, give --layout: "
             f"{BARE_CHOICES}.",
             rows,
         )
+
+
+def _first_rows(frame: pd.DataFrame) -> list[list[str]]:
+    rows: list[list[str]] = frame[:5].astype("str").fillna("").to_numpy().tolist()
+    return rows
 
 
 def _find(heading: str, headings: list[str]) -> str:

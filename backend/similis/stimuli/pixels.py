@@ -258,7 +258,7 @@ def _deep_values(image: ImageFile.ImageFile, data: bytes) -> NDArray[np.float32]
         tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
         for tile in low.tile
     ]
-    return np.asarray(image, dtype=np.float32) * 256 + np.asarray(low)
+    return np.asarray(np.asarray(image) * np.float32(256) + np.asarray(low), dtype=np.float32)
 
 
 def _scaled(

@@ -76,7 +76,7 @@ class Sheet:
             [_trimmed(column) for _, column in chunk.items()]
             for chunk in self.chunks(skip, width, dtype=object)
         ]
-        columns = map(pd.api.types.union_categoricals, zip(*parts, strict=True))
+        columns = [pd.api.types.union_categoricals(list(each)) for each in zip(*parts, strict=True)]
         table = pd.DataFrame(dict(enumerate(columns)), columns=range(width))
         return table.set_axis(table.index + skip + 1).dropna(how="all")
 

@@ -7,26 +7,47 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from similis_server.api.studies import ProgressField, ResearcherView, schema
+from similis.judgments.options import BARE_CHOICES
+from similis_server.api.studies import ProgressField, schema
 from similis_server.api.transfers import UploadView
 from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.imports import judgment_requests
 
 
-class NewJudgmentFileSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(help_text="CSV, PsiZ's obs.hdf5, or a psiz-datasets ZIP.")
-    catalog = serializers.FileField(default=None, help_text="PsiZ's catalog.hdf5 or stimuli.txt.")
+class ReadingSerializer(serializers.Serializer[Any]):
+    """How to read a file of judgments."""
+
+    columns = serializers.ListField(
+        child=serializers.CharField(max_length=1000, allow_blank=True),
+        default=list,
+        max_length=100,
+        help_text="The file's own headings, each as NAME=HEADING, such as query=Target.",
+    )
+    layout = serializers.CharField(
+        default="", allow_blank=True, help_text=f"For columns without a header: {BARE_CHOICES}."
+    )
+    names = serializers.FileField(default=None, help_text="Turns indexes into stimuli.")
+    catalog = serializers.FileField(default=None, help_text="Another name for `names`.")
+    preview = serializers.BooleanField(default=False, help_text="Read it, but do not import it.")
     skip_unknown = serializers.BooleanField(
         default=False, help_text="Leave out judgments of images that the study lacks."
     )
 
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        catalog = given.pop("catalog")
+        return given | {"names": given["names"] or catalog}
+
+
+class NewJudgmentFileSerializer(ReadingSerializer):
+    file = serializers.FileField(help_text="Any file that `similis fit` reads.")
+
 
 class JudgmentFileSerializer(serializers.ModelSerializer[JudgmentFile]):
-    state = ProgressField("reading")
+    state = ProgressField("reading", JudgmentFile.WAITING)
 
     class Meta:
         model = JudgmentFile
-        fields = ["id", "name", "state", "error", "judgments", "left_out", "created_at"]
+        fields = ["id", "name", "state", "error", "judgments", "left_out", "preview", "created_at"]
 
 
 class EarlierListView(UploadView):
@@ -45,11 +66,20 @@ class EarlierListView(UploadView):
         return Response(JudgmentFileSerializer(imported).data, status=202)
 
 
-class EarlierView(ResearcherView):
+class EarlierView(UploadView):
     @schema({200: JudgmentFileSerializer})
     def get(self, request: Request, slug: str, id: int) -> Response:
         """One imported file."""
         return Response(JudgmentFileSerializer(get_object_or_404(self.study.earlier, pk=id)).data)
+
+    @schema({202: JudgmentFileSerializer}, request=ReadingSerializer)
+    def put(self, request: Request, slug: str, id: int) -> Response:
+        """Read a file again that was previewed, or whose columns were not understood."""
+        imported = get_object_or_404(self.study.earlier, pk=id)
+        form = ReadingSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        imported = judgment_requests.read_again(imported, **form.validated_data)
+        return Response(JudgmentFileSerializer(imported).data, status=202)
 
     @schema({204: None})
     def delete(self, request: Request, slug: str, id: int) -> Response:

@@ -31,7 +31,7 @@ _results = [
     ),
     *(
         path(f"{tool}.npz", exports.LayoutView.as_view(), {"tool": tool}, name=tool)
-        for tool in ("cblearn", "psiz")
+        for tool in ("cblearn", "psiz", "vice")
     ),
     path("stimuli.csv", exports.StimulusListView.as_view(), name="stimuli-csv"),
     path("embedding.csv", exports.EmbeddingView.as_view(), name="embedding-csv"),

@@ -19,11 +19,13 @@ from similis.evaluation.rows import (
     shown_measures,
     title_of,
 )
+from similis.judgments.options import BARE_LAYOUTS, ROLES
 from similis_server.dashboard.views import visible_study
 from similis_server.networks.standings import DISTANCE_TITLES, standings_of
 from similis_server.participation.quality import count_judgments
 from similis_server.releases.models import Release
 from similis_server.rounds.models import latest_fit
+from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.models import Study
 
 _MOST_COMPARED = 12
@@ -61,11 +63,22 @@ def data(request: HttpRequest, slug: str) -> HttpResponse:
         "fit": latest_fit(study),
         "earlier": earlier,
         "earlier_state": _state(earlier),
+        "odd_one_out": any(file.odd_one_out for file in earlier),
+        "layouts": BARE_LAYOUTS,
+        "unfinished": [_mapping(file) for file in earlier if file.is_pending],
         "releases": releases,
         "releases_state": _state(releases),
         "releasing": any(release.state == Release.State.RUNNING for release in releases),
     }
     return render(request, "results/data.html", context)
+
+
+def _mapping(file: JudgmentFile) -> dict[str, Any]:
+    """A file that waits for the researcher, with what each of its columns has been said to be."""
+    headings, *rows = file.preview.get("rows") or [[]]
+    given = {heading: name for name, heading in file.columns.items()}
+    columns = [{"heading": heading, "role": given.get(heading, "")} for heading in headings]
+    return {"file": file, "columns": columns, "rows": rows, "roles": ROLES}
 
 
 def _tables(rows: list[Row]) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.interchange.formats import Name, Table
+from similis.judgments.columns import RAW_COLUMNS
 from similis_server.participation.models import Origin
-from similis_server.releases.tables import RAW_COLUMNS, judgment_table
+from similis_server.releases.tables import judgment_table
 from similis_server.studies.earlier import models as earlier
 from similis_server.studies.models import Study
 

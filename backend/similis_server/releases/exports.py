@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from similis.embedding.model import Model
 from similis.interchange.coordinates import coordinates_csv
 from similis.interchange.formats import WRITERS, write_csv
-from similis.judgments.exports import stream_layout
+from similis.judgments.exports import RULES, stream_layout
 from similis_server.core.refusals import NotFound, Refusal
 from similis_server.releases.tables import judgment_table, stimulus_table
 from similis_server.rounds.inputs import judgment_batches
@@ -24,6 +26,13 @@ def export_judgments(study: Study, form: str, *, include_all: bool = False) -> I
     if include_all:
         raise Refusal(f"A file for {form} holds only the judgments that count.")
     return stream_layout(form, *judgment_batches(study))
+
+
+def has_rows(study: Study, form: str, *, include_all: bool = False) -> bool:
+    """Whether `export_judgments` would give any judgment."""
+    if form in WRITERS:
+        return any(judgment_table(study, include_all=include_all).batches)
+    return any(np.isin(batch.rule, RULES[form]).any() for batch in judgment_batches(study)[1])
 
 
 def export_stimuli(study: Study) -> Iterator[bytes]:

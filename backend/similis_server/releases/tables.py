@@ -7,23 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.interchange.formats import Json, Moment, Name, Table, plain_table
+from similis.interchange.formats import Table, plain_table
 from similis.judgments.arrays import PAD
+from similis.judgments.columns import RAW_COLUMNS, STIMULI, stimulus_columns, table_columns
 from similis_server.kinds import task_of
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.studies.earlier.models import ORIGIN, JudgmentFile, ready_files
 from similis_server.studies.earlier.rows import row_batches
 from similis_server.studies.models import Study
 
-_LEADING = {"session": str, "participant": str, "position": int}
-_TRAILING = {"rt_ms": int, "weight": float, "origin": str, "round": int, "simulated": int}
-RAW_COLUMNS = {
-    "reason": str,
-    "consent_version": str,
-    "received_at": Moment,
-    "clicks": Json,
-    "viewport": Json,
-}
 _STIMULI_A_BATCH = 2000
 
 
@@ -34,18 +26,14 @@ def judgment_table(study: Study, *, include_all: bool = False) -> Table:
 
 def similarity_table(study: Study, include_all: bool) -> Table:
     """The same for a similarity study: what it has collected, and then what was imported."""
-    trailing = _TRAILING | (RAW_COLUMNS if include_all else {})
-    fields = [*_LEADING, "query", "references", "choices", *trailing]
-    collected = answer_columns(study, fields, include_all=include_all)
     imported = ready_files(study)
     references = max([study.references, *(file.references for file in imported)])
     choose = max([study.choose, *(file.choose for file in imported)])
-    shown = [
-        "query",
-        *(f"reference_{number + 1}" for number in range(references)),
-        *(f"choice_{number + 1}" for number in range(choose)),
-    ]
-    columns = _LEADING | dict.fromkeys(shown, Name) | trailing
+    odd_one_out = any(file.odd_one_out for file in imported)
+    columns = table_columns(references, choose, odd_one_out=odd_one_out)
+    columns |= RAW_COLUMNS if include_all else {}
+    fields = ["query", "references", "choices", *(name for name in columns if name not in STIMULI)]
+    collected = answer_columns(study, fields, include_all=include_all)
     parts = chain(map(_collected, collected), chain.from_iterable(map(_imported, imported)))
     return Table(columns, (_batch(columns, part) for part in parts), stimulus_names(study))
 
@@ -77,7 +65,7 @@ def _collected(part: dict[str, Any]) -> dict[str, Any]:
 
 def _imported(file: JudgmentFile) -> Iterator[dict[str, Any]]:
     for rows in row_batches(file):
-        yield {name: rows[name] for name in ("query", "references", "choices")} | {
+        yield {name: rows[name] for name in ("query", "references", "choices", "rule")} | {
             "session": _labels(f"f{file.pk}s", rows["session"].tolist()),
             "participant": _labels(f"f{file.pk}p", rows["participant"].tolist()),
             **{name: _unpadded(rows[name]) for name in ("weight", "rt_ms", "simulated")},
@@ -88,13 +76,8 @@ def _imported(file: JudgmentFile) -> Iterator[dict[str, Any]]:
 
 def _batch(columns: Mapping[str, type], part: dict[str, Any]) -> dict[str, Any]:
     """Spread references and choices over their columns, and leave empty what a source lacks."""
-    references, choices = part["references"], part["choices"]
-    picks = np.where(choices == PAD, PAD, np.take_along_axis(references, choices, axis=1))
-    part["query"] = np.array(part["query"])
-    for role, grid in (("reference", references), ("choice", picks)):
-        part |= {f"{role}_{number}": cells for number, cells in enumerate(grid.T, 1)}
-    no_names, nothing = np.full(len(picks), PAD), [None] * len(picks)
-    return {n: part.get(n, no_names if kind is Name else nothing) for n, kind in columns.items()}
+    cells, nothing = part | stimulus_columns(part), [None] * len(part["query"])
+    return {name: cells.get(name, nothing) for name in columns}
 
 
 def _labels(prefix: str, numbers: list[int]) -> list[str | None]:

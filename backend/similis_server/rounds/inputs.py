@@ -74,6 +74,7 @@ def digest(study: Study, training: Judgments) -> str:
     hashed = hashlib.sha256(repr(about).encode())
     for array in (training.query, training.references, training.choices, training.weight):
         hashed.update(array.tobytes())
+    hashed.update(np.flatnonzero(training.rule).tobytes())
     return hashed.hexdigest()
 
 
@@ -117,7 +118,7 @@ def _imported(
             session = np.where(rows["session"] == PAD, PAD, rows["session"] + first_session)
             free_session = max(free_session, session.max() + 1)
             shown = rows["query"], rows["references"], rows["choices"][:, : file.choose]
-            yield Judgments(names, *shown, rows["weight"], session)
+            yield Judgments(names, *shown, rows["weight"], session, rows["rule"])
 
 
 def _among(

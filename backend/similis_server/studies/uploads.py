@@ -19,8 +19,8 @@ def name_of(upload: File[bytes]) -> PurePath:
 
 def keep(upload: File[bytes], stem: str) -> str:
     """Store an upload under our own name, and under its ending, by which readers know formats."""
-    suffix = name_of(upload).suffix.lower()
-    return default_storage.save(stem + suffix * bool(re.fullmatch(r"\.\w{1,9}", suffix)), upload)
+    suffix = re.search(r"(\.\w{1,9}(\.gz)?)?$", name_of(upload).name.lower())
+    return default_storage.save(stem + (suffix[0] if suffix else ""), upload)
 
 
 @contextmanager

@@ -11,6 +11,12 @@ ORIGIN = "imported"
 class JudgmentFile(Run):
     """One imported file. Its judgments lie in storage as arrays, not in the database."""
 
+    WAITING = "waiting"
+    """The state of a file that has been previewed, until the researcher says to import it."""
+
+    state = models.CharField(
+        max_length=10, choices=[*Run.State.choices, (WAITING, "Waiting")], default=Run.State.RUNNING
+    )
     study = models.ForeignKey(Study, models.CASCADE, related_name="earlier")
     key = models.CharField(max_length=24, default=random_key, editable=False)
     name = models.CharField(max_length=255)
@@ -18,7 +24,13 @@ class JudgmentFile(Run):
     skip_unknown = models.BooleanField(
         default=False, help_text="Leave out judgments of images that the study lacks."
     )
-    uploads = models.JSONField(default=list, editable=False, help_text="The file, and any catalog.")
+    uploads = models.JSONField(default=list, editable=False, help_text="The file, and any names.")
+    columns = models.JSONField(default=dict, blank=True, help_text="The file's own headings.")
+    layout = models.CharField(max_length=20, blank=True, help_text="Of columns without a header.")
+    only_preview = models.BooleanField(default=False, help_text="Read it, but do not import it.")
+    preview = models.JSONField(
+        default=dict, editable=False, help_text="Its first `rows` or `trials`, until it is in."
+    )
 
     rows_file = models.CharField(max_length=300, blank=True, editable=False)
     digest = models.CharField(max_length=64, blank=True, editable=False)
@@ -26,6 +38,7 @@ class JudgmentFile(Run):
     left_out = models.PositiveIntegerField(
         default=0, help_text="Catch trials, weight 0 and, if asked, unknown images."
     )
+    odd_one_out = models.PositiveIntegerField(default=0, help_text="How many of the judgments are.")
     references = models.PositiveSmallIntegerField(default=0, help_text="The most in one trial.")
     choose = models.PositiveSmallIntegerField(default=0, help_text="The most in one trial.")
 
@@ -41,6 +54,11 @@ class JudgmentFile(Run):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the upload has been kept, to be read again as the researcher says."""
+        return bool(self.uploads) and self.state != Run.State.RUNNING
 
     @property
     def folder(self) -> str:

@@ -10,37 +10,55 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
-from similis.judgments.arrays import MAX_REFERENCES, PAD, index_in, pad_columns, plain_name
-from similis.judgments.frames import from_frame
-from similis.judgments.sources import read_judgments
+from similis.judgments.arrays import (
+    MAX_REFERENCES,
+    PAD,
+    RANK,
+    Judgments,
+    index_in,
+    pad_columns,
+    plain_name,
+)
+from similis.judgments.columns import ROW
+from similis.judgments.frames import to_frame
+from similis.judgments.options import UnknownLayout, checked_options
+from similis.judgments.sources import read_both
 from similis_server.core.jobs.leases import Commit
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.rounds.schedule import request_round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.earlier.models import JudgmentFile, ready_files
-from similis_server.studies.earlier.rows import ROW, row_batches, write_rows
+from similis_server.studies.earlier.rows import row_batches, write_rows
 from similis_server.studies.models import Study
 from similis_server.studies.uploads import reading
 
 # Two people may give the same answer to the same trial, but seldom in the same millisecond.
 _MOST_SHARED_BY_CHANCE = 0.02
 _IDENTIFYING = ["query", "references", "choices", "rt_ms"]
+_PREVIEWED, _MOST_COLUMNS = 5, 60
 
 
 def read(file_id: int) -> Commit:
-    """Check the file, and store its judgments under the study's indexes."""
+    """Check the file and, unless it is only to be previewed, store its judgments."""
     imported = JudgmentFile.objects.select_related("study").get(pk=file_id)
-    with ExitStack() as stack:
-        named = zip(imported.uploads, (imported.name, "The catalog"), strict=False)
-        table = read_judgments(*(stack.enter_context(reading(*upload)) for upload in named))
-    rows = _rows(table, imported)
-    content = np.sort(_fingerprints(rows, _IDENTIFYING[:-1]))
-    imported.digest = hashlib.sha256(content.tobytes()).hexdigest()
-    _refuse_same_file(imported)
-    _refuse_overlap(rows, imported.study)
+    imported.preview = {"rows": imported.preview["rows"]} if "rows" in imported.preview else {}
+    try:
+        rows, total = _checked_rows(imported)
+    except SimilisError as error:
+        # The upload stays if the researcher may mend the fault without sending it again.
+        if not (imported.only_preview or "rows" in imported.preview):
+            raise
+        imported.state, imported.error = JudgmentFile.State.FAILED, str(error)
+        return imported.save
+    if imported.only_preview:
+        imported.state = JudgmentFile.WAITING
+        imported.preview |= {"judgments": len(rows), "left_out": total - len(rows)}
+        return imported.save
     imported.rows_file = files.store(f"{imported.folder}/rows.npy", partial(write_rows, rows))
-    imported.judgments, imported.left_out = len(rows), len(table) - len(rows)
-    imported.references = (rows["references"] != PAD).sum(axis=1).max()
+    imported.judgments, imported.left_out = len(rows), total - len(rows)
+    ranked = rows[rows["rule"] == RANK]
+    imported.odd_one_out = len(rows) - len(ranked)
+    imported.references = (ranked["references"] != PAD).sum(axis=1).max(initial=0)
     imported.choose = (rows["choices"] != PAD).sum(axis=1).max()
     return partial(_adopt, imported)
 
@@ -48,7 +66,8 @@ def read(file_id: int) -> Commit:
 def fail(reason: str, file_id: int) -> None:
     """Record why the file was not taken."""
     imported = JudgmentFile.objects.get(pk=file_id)
-    imported.state, imported.error, imported.uploads = JudgmentFile.State.FAILED, reason, []
+    imported.state, imported.error = JudgmentFile.State.FAILED, reason
+    imported.uploads, imported.preview = [], {}
     imported.save()
     files.delete_after_commit(imported.folder)
 
@@ -56,16 +75,53 @@ def fail(reason: str, file_id: int) -> None:
 def _adopt(imported: JudgmentFile) -> None:
     lifecycle.locked(imported.study_id)
     _refuse_same_file(imported)
-    imported.state, imported.uploads = JudgmentFile.State.FINISHED, []
+    # The upload and its first rows may name participants, and nothing needs them now.
+    imported.state, imported.uploads, imported.preview = JudgmentFile.State.FINISHED, [], {}
     imported.save()
-    # The upload may name participants, and nothing needs it now.
     files.delete_after_commit(f"{imported.folder}/upload")
     request_round(imported.study_id)
 
 
-def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
+def _checked_rows(imported: JudgmentFile) -> tuple[NDArray[Any], int]:
+    """The judgments that would count, and the number in the file. It gains a digest and preview."""
+    with ExitStack() as stack:
+        named = zip(imported.uploads, (imported.name, "The names file"), strict=False)
+        path, *names = (stack.enter_context(reading(*upload)) for upload in named)
+        try:
+            options = checked_options(imported.columns, imported.layout, *names)
+            table, judgments = read_both(path, options)
+        except UnknownLayout as error:
+            first = [row[:_MOST_COLUMNS] for row in error.rows[: _PREVIEWED + 1]]
+            imported.preview["rows"] = [[cell[:200] for cell in row] for row in first]
+            imported.preview["unknown"] = error.cause.replace(str(path), imported.name)
+            raise
+    imported.preview["trials"] = _in_words(judgments.subset(slice(_PREVIEWED)))
+    rows = _rows(table, judgments, imported)
+    content = np.sort(_fingerprints(rows, _IDENTIFYING[:-1]))
+    imported.digest = hashlib.sha256(content.tobytes()).hexdigest()
+    _refuse_same_file(imported)
+    _refuse_overlap(rows, imported.study)
+    return rows, len(table)
+
+
+def _in_words(judgments: Judgments) -> list[str]:
+    """Each judgment as a sentence, in which a mistaken layout is plain to see."""
+    sentences = []
+    for _, row in to_frame(judgments).iterrows():
+        references, choices, items = (
+            row.filter(like=role).dropna() for role in ("reference_", "choice_", "item_")
+        )
+        sentences.append(
+            f"Of {', '.join(items)}, the odd one out is {row['odd']}."
+            if len(items)
+            else f"Of {', '.join(references)}, the most like {row['query']} is "
+            f"{', then '.join(choices)}."
+        )
+    return sentences
+
+
+def _rows(table: pd.DataFrame, judgments: Judgments, imported: JudgmentFile) -> NDArray[Any]:
     """The judgments that count, with people as numbers, since the file's may be recruiters' IDs."""
-    judgments = from_frame(table, imported.name)
     plain = list(map(plain_name, judgments.stimuli))
     own = stimulus_names(imported.study)
     index = np.append(index_in(plain, own), np.int32(PAD))
@@ -74,7 +130,7 @@ def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
         raise SimilisError(
             f"{imported.name} names {unknown.sum():,} images that the study lacks, such as "
             f"{plain[unknown.argmax()]!r}; the study's names are like {own[0]!r}. Add or rename "
-            "them, or ask for their judgments to be left out."
+            "them, give a names file for indexes, or ask for their judgments to be left out."
         )
     rows = np.full(len(judgments), PAD, dtype=ROW)
     rows["query"], rows["references"] = index[judgments.query], index[judgments.references]
@@ -82,8 +138,7 @@ def _rows(table: pd.DataFrame, imported: JudgmentFile) -> NDArray[Any]:
     # By way of text, so that a weight of 0.1 does not come back as 0.10000000149.
     weights, which = np.unique(judgments.weight, return_inverse=True)
     rows["weight"], rows["session"] = weights.astype(str).astype(float)[which], judgments.session
-    if "participant" in table:
-        rows["participant"] = pd.factorize(table["participant"])[0]
+    rows["participant"], rows["rule"] = judgments.participant, judgments.rule
     if "simulated" in table:
         rows["simulated"] = table["simulated"].astype("str").str.casefold().isin(["1", "true"])
     if "rt_ms" in table:
@@ -122,4 +177,7 @@ def _refuse_overlap(rows: NDArray[Any], study: Study) -> None:
 
 def _fingerprints(columns: Any, names: list[str]) -> NDArray[Any]:
     cells = np.column_stack([columns[name] for name in names]).astype(np.int64)
+    if "rule" in (columns if isinstance(columns, dict) else columns.dtype.names):
+        # The rule shares the query's cell, so that a ranked file keeps its stored digest.
+        cells[:, 0] += np.asarray(columns["rule"], np.int64) << 32
     return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
