@@ -21,6 +21,9 @@ app = typer.Typer(no_args_is_help=True, help="Set up and steer studies.")
 Slug = Annotated[str, typer.Argument(help="The study's short name, as in its link.")]
 Images = Annotated[Path, typer.Option(help="A folder or ZIP of images. Subfolders are labels.")]
 Consent = Annotated[Path | None, typer.Option(help="A UTF-8 text file with the consent text.")]
+ZipEncoding = Annotated[
+    str, typer.Option(help="Of a ZIP's names, if they are not Unicode, such as cp932.")
+]
 _ASSIGNMENT = "NAME=VALUE"
 
 
@@ -40,6 +43,11 @@ def create(
             show_default="DINOv2-small",
         ),
     ] = None,
+    relative_size: Annotated[
+        bool,
+        typer.Option("--relative-size", help="Show smaller images smaller, not filling the cell."),
+    ] = False,
+    zip_encoding: ZipEncoding = "",
 ) -> None:
     """Create a draft similarity study from images."""
     connect()
@@ -57,20 +65,26 @@ def create(
     settings = typed_settings(assignments, consent)
     with progress_bar("Importing images") as progress:
         _, report = create_study(
-            slug, images, settings=settings, features=source, progress=progress
+            slug,
+            images,
+            settings=settings,
+            features=source,
+            progress=progress,
+            relative_size=relative_size,
+            encoding=zip_encoding,
         )
     _print_report(report)
     typer.echo(f"Created the draft {slug}. Next: similis study open {slug}")
 
 
 @app.command()
-def add_images(slug: Slug, images: Images) -> None:
+def add_images(slug: Slug, images: Images, zip_encoding: ZipEncoding = "") -> None:
     """Add the images that a study lacks. It keeps what it has learned."""
     study = find_study(slug)
     from similis_server.studies.imports import stimuli
 
     with progress_bar("Importing images") as progress:
-        report = stimuli.add_images(study, images, progress)
+        report = stimuli.add_images(study, images, progress, zip_encoding)
     _print_report(report)
 
 
@@ -241,4 +255,6 @@ def _read_text(path: Path) -> str:
 def _print_report(report: "ImportReport") -> None:
     for file in report.skipped:
         console.print(f"Left out ({file.kind}): {file.name}: {file.reason}")
+    for note in report.notes:
+        console.print(note, style="yellow")
     typer.echo(f"Imported {report.added:,} images and left out {len(report.skipped):,} files.")

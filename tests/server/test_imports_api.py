@@ -1,4 +1,6 @@
+import io
 import shutil
+import zipfile
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -9,6 +11,7 @@ from similis_server.studies.imports import jobs
 from similis_server.studies.imports.stimuli import create_study
 from similis_server.studies.models import Study
 from tests.library.evaluation.networks import save_tiny_network
+from tests.library.stimuli.pictures import encode
 from tests.server.workers import run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -137,3 +140,23 @@ def test_images_are_added_to_an_open_study(researcher, study, settings, tmp_path
 
     assert (report["added"], [file["name"] for file in report["skipped"]]) == (1, ["notes.txt"])
     assert researcher.get("/api/v1/studies/flowers/").data["stimuli"] == 21
+
+
+def test_an_import_says_how_images_are_shown_and_later_ones_are_shown_alike(researcher):
+    def squares(folder, sides, ink):
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            for side in sides:
+                image = Image.new("LA", (side, side), (0, 0))
+                image.paste((ink, 255), (2, 2, side - 2, side - 2))
+                archive.writestr(f"{folder}/{side}.png", encode(image))
+        return SimpleUploadedFile("a.zip", file.getvalue().replace(b"XXXX", "四角".encode("cp932")))
+
+    first = squares("white", range(20, 120, 10), 255)
+    notes = outcome(researcher, post(researcher, images=first, relative_size=True))["notes"]
+    later = post(researcher, "mine/stimuli/", images=squares("XXXX", [55], 0), zip_encoding="cp932")
+
+    assert "Relative size is kept" in notes[0] and "over mid-grey" in notes[1]
+    assert outcome(researcher, later)["added"] == 1
+    added = researcher.get("/api/v1/studies/mine/stimuli/").json()[-1]
+    shown = Image.open(io.BytesIO(researcher.get(added["image"]).getvalue())).convert("L")
+    assert (added["label"], shown.size, shown.getpixel((0, 0))) == ("四角", (110, 110), 128)

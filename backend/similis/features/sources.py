@@ -24,7 +24,7 @@ from similis.tables.sheets import WORKBOOKS, Sheet, refuse_several, sheets_of
 
 _TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _NOT_FINITE = re.compile(r"nan?|[+-]?inf(inity)?|#?n/a", re.IGNORECASE)
-_QUANTITY = re.compile(r"[$€£]?[+-]?\d[\d.,]* ?(%|[^\W\d_]{1,3})?")
+_QUANTITY = re.compile(r"[$€£]?[+-]?\d[\d.,]*( ?%| [^\W\d_]|\s?[^\W\d_]{2,3})?")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _NAMES = re.compile(
     r"(stimuli|image|img|item|file|path|word|object|concept)?(s|[ _]?(name|id))?", re.IGNORECASE
@@ -173,9 +173,9 @@ def _is_numbered_header(sheet: Sheet, row: int, start: int) -> bool:
         and all(sheet.head[row - 1][start + 1 :])
     ):
         return False
-    if _NAMES.fullmatch(name) or ROW_NUMBERS.fullmatch(name):
-        return True
     numbers = _values_in([name, *cells])
+    if ROW_NUMBERS.fullmatch(name) or (_NAMES.fullmatch(name) and all(map(str.isdecimal, numbers))):
+        return True
     counting = ([str(first + step) for step in range(len(numbers))] for first in (0, 1))
     if len(numbers) < 2 or numbers not in counting:
         return False

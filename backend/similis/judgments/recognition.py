@@ -186,7 +186,11 @@ class Reader:
 
     def _unknown(self, headings: list[str], rows: list[list[str]]) -> UnknownLayout:
         """The refusal of a header, with the columns found and what to do."""
-        wanted = self.options.columns
+        wanted, asked = self.options.columns, self.options.layout
+        for layout in LAYOUTS:
+            if asked not in (None, layout.name) and layout.fits(headings):
+                cause = f"The header of {self.label} is of the layout {layout.name}, not {asked}."
+                return UnknownLayout(cause, "Leave --layout out.", rows)
         have = {*map(column_name, headings), *wanted}
         needs = min(RANKED_NEEDS, ODD_NEEDS, key=lambda needs: len(set(needs) - have))
         lacking = [heading for heading in wanted.values() if not _find(heading, headings)]

@@ -1,7 +1,7 @@
 """Still images as a medium. See `similis.stimuli.medium.Medium` for what each function owes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
 from pathlib import Path
@@ -91,7 +91,7 @@ def notes(treatment: Treatment, sizes: set[tuple[int, int]]) -> list[str]:
 
 
 def features(
-    renditions: Sequence[IO[bytes]], names: Sequence[str], model: str, recipe: "Recipe"
+    renditions: Iterable[IO[bytes]], names: Sequence[str], model: str, recipe: "Recipe"
 ) -> "Features":
     from similis.features.extraction import extract_features  # Deferred: importing needs no torch.
 

@@ -1,6 +1,6 @@
 """What a kind of stimulus must give, and which kinds there are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -60,7 +60,7 @@ class Medium(Protocol):
         """Sentences about the set that the import should report."""
 
     def features(
-        self, renditions: Sequence[IO[bytes]], names: Sequence[str], model: str, recipe: "Recipe"
+        self, renditions: Iterable[IO[bytes]], names: Sequence[str], model: str, recipe: "Recipe"
     ) -> "Features":
         """What a pretrained model says of the renditions, for the prior."""
 

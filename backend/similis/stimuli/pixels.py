@@ -10,6 +10,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+import tifffile
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
@@ -172,11 +173,28 @@ def _faults(data: bytes) -> Iterator[None]:
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
-    # Naming the formats keeps untrusted files from the rest, such as EPS, which runs Ghostscript.
-    image = Image.open(BytesIO(data), formats=list(IMAGE_SUFFIXES))
+    try:
+        # Naming the formats keeps untrusted files from the rest: EPS would run Ghostscript.
+        image = Image.open(BytesIO(data), formats=list(IMAGE_SUFFIXES))
+    except UnidentifiedImageError:
+        if not (data.startswith((b"II", b"MM")) and (single := _single_precision(data))):
+            raise
+        image = Image.open(single, formats=["TIFF"])
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
     return image
+
+
+def _single_precision(data: bytes) -> BytesIO | None:
+    """A TIFF of 64-bit greys, NumPy's default type, as one that Pillow reads."""
+    with tifffile.TiffFile(BytesIO(data)) as file:
+        page = file.pages.first
+        if page.dtype != np.float64 or len(page.shape) != 2:
+            return None
+        if page.size > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        Image.fromarray(page.asarray().astype(np.float32)).save(single := BytesIO(), "TIFF")
+    return single
 
 
 def _decode(data: bytes, at_least: int | None, treatment: Treatment) -> Decoded:

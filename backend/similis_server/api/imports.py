@@ -25,6 +25,12 @@ class SourceSerializer(serializers.Serializer[Any]):
     folder = serializers.CharField(
         required=False, allow_blank=True, max_length=1000, help_text="Or a path on the server."
     )
+    zip_encoding = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=40,
+        help_text="Of the ZIP's names, if they are not Unicode, such as cp932.",
+    )
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("images") and given.get("folder"):
@@ -41,6 +47,9 @@ class NewStudySerializer(SourceSerializer):
         max_length=200,
         help_text="A Hugging Face vision model whose features are the prior, or `none`.",
     )
+    relative_size = serializers.BooleanField(
+        default=False, help_text="Show smaller images smaller. Otherwise each fills its cell."
+    )
     settings = serializers.DictField(default=dict, help_text="In a form: `settings.NAME`.")
 
     def get_fields(self) -> dict[str, Any]:
@@ -54,7 +63,18 @@ class NewStudySerializer(SourceSerializer):
 class ImportSerializer(serializers.ModelSerializer[Import]):
     class Meta:
         model = Import
-        fields = ["id", "slug", "source", "state", "done", "total", "added", "skipped", "error"]
+        fields = [
+            "id",
+            "slug",
+            "source",
+            "state",
+            "done",
+            "total",
+            "added",
+            "skipped",
+            "notes",
+            "error",
+        ]
 
 
 class StudySummarySerializer(serializers.ModelSerializer[Study]):
@@ -80,6 +100,8 @@ class StudyListView(UploadView):
         options = {
             "settings": given["settings"],
             "features": features,
+            "encoding": given["zip_encoding"],
+            "treatment": {"relative_size": given["relative_size"]},
             given["kind"]: given.get(given["kind"], {}),
         }
         started = requests.request_study(

@@ -75,7 +75,8 @@ class StimuliView(UploadView):
         """Add the images that the study lacks. It keeps what it has learned."""
         study, form = self.study, SourceSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        started = request_images(cast(User, request.user), study, form.validated_data["source"])
+        source, encoding = form.validated_data["source"], form.validated_data["zip_encoding"]
+        started = request_images(cast(User, request.user), study, source, encoding)
         return Response(ImportSerializer(started).data, status=202)
 
 

@@ -86,7 +86,8 @@ class SimilarityKind(TrialKind):
         # It loads the image decoders, which only workers may.
         from similis_server.studies.imports.stimuli import similarity_study
 
-        return similarity_study(study, source, options["features"], progress)
+        encoding = options.get("encoding", "")
+        return similarity_study(study, source, options["features"], progress, encoding)
 
     def _draw(self, study: Study, origins: list[Origin], rng: Generator) -> list[PlannedTrial]:
         """For each origin a trial, of stimuli drawn evenly from those in play."""

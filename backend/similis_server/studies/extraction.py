@@ -4,8 +4,8 @@ import io
 import logging
 from functools import partial
 
-from similis.features.extraction import extract_features
 from similis.features.table import Recipe
+from similis.stimuli.medium import medium_named
 from similis_server.core.jobs.leases import Commit
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import load_features, queue_features
@@ -27,7 +27,7 @@ def extract(study_id: int) -> Commit:
     # A study that began with a network's output alone goes on so: its parts must match.
     first = load_features(study.feature_files[:1])
     recipe = Recipe.behind(first.blocks) if first else Recipe.PRIOR
-    features = extract_features(images, names, study.feature_model, recipe=recipe)
+    features = medium_named(study.medium).features(images, names, study.feature_model, recipe)
     name = files.store(f"{study.folder}/features/{study.featured_count}.npz", features.save)
     return partial(_record_part, study_id, name, len(names))
 

@@ -193,6 +193,10 @@ class Study(models.Model):
         help_text="Dollars an hour, for the forecast of cost.",
     )
 
+    medium = models.CharField(max_length=10, default="image", editable=False)
+    treatment = models.JSONField(
+        default=dict, editable=False, help_text="What imports do alike to all its stimuli."
+    )
     stimulus_count = models.PositiveIntegerField(default=0, editable=False)
     starter = models.JSONField(
         default=list, editable=False, help_text="Indexes of the stimuli in play. Empty: all."

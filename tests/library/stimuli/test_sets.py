@@ -6,6 +6,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from similis.errors import SimilisError
@@ -28,7 +29,8 @@ def halves(left, right, dtype):
 
 
 def tiff(left, right, dtype):
-    return encode(Image.fromarray(halves(left, right, dtype)), "TIFF")
+    tifffile.imwrite(file := BytesIO(), halves(left, right, dtype))
+    return file.getvalue()
 
 
 def greys(pictures):
@@ -42,7 +44,7 @@ def greys(pictures):
         (np.uint16, [(0, 60000), (1024, 32768)], [(0, 233), (4, 128)]),
         (np.float32, [(0, 1), (-0.5, 0.25)], [(128, 255), (64, 159)]),
         (np.float32, [(0, 1), (0, 200)], [(0, 1), (0, 200)]),
-        (np.float32, [(-4, 2), (0, 1)], [(0, 191), (128, 159)]),
+        (np.float64, [(-4, 2), (0, 1)], [(0, 191), (128, 159)]),
         (np.int32, [(-1000, 0), (0, 512)], [(3, 128), (128, 191)]),
     ],
 )

@@ -17,6 +17,7 @@ from numpy.random import Generator
 from rest_framework import serializers
 
 from similis.interchange.formats import Table, plain_table
+from similis.judgments.columns import RAW_COLUMNS
 from similis.plates.scoring import score
 from similis.plates.threshold import next_contrast
 from similis.progress import Progress
@@ -37,7 +38,6 @@ from similis_server.kinds.plates.screening import (
 )
 from similis_server.participation.models import Answer, Origin, Session
 from similis_server.releases.models import Release
-from similis_server.releases.tables import RAW_COLUMNS
 from similis_server.studies.models import Study
 
 Use = DrawnPlate.Use

@@ -32,6 +32,7 @@ def carry_out(import_id: int) -> Commit:
             if request.study is None:
                 study.researchers.add(request.owner)
             outcome = {"added": report.added, "skipped": list(map(asdict, report.skipped))}
+            outcome["notes"] = list(report.notes)
             if not _attempt(request).update(study=study, state=Import.State.FINISHED, **outcome):
                 raise RuntimeError(f"Another worker has taken over {request}.")
     return partial(_drop_upload, request)
@@ -66,13 +67,13 @@ def _importing(request: Import, study: Study, images: Path) -> AbstractContextMa
         old = study.stimuli.get(index=request.options["replaces"])
         return stimuli.replacement(study, old, images, request.source)
     if request.study:
-        return stimuli.more_images(study, images, progress)
+        return stimuli.more_images(study, images, progress, request.options.get("encoding", ""))
     return task_of(study).create(study, images, request.options, progress)
 
 
 def _new_study(request: Import) -> Study:
     study = lifecycle.new_study(request.slug, request.kind, request.options["settings"])
-    study.key = request.key
+    study.key, study.treatment = request.key, request.options.get("treatment", {})
     return study
 
 

@@ -24,6 +24,7 @@ class Import(Run):
     total = models.PositiveIntegerField(default=0)
     added = models.PositiveIntegerField(default=0)
     skipped = models.JSONField(default=list, help_text="Name, kind and reason of each file.")
+    notes = models.JSONField(default=list, help_text="What to know of the stimuli that were kept.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -32,10 +32,11 @@ def request_study(
     return _start(Import(owner=owner, slug=slug, kind=kind, options=dict(options)), source)
 
 
-def request_images(owner: User, study: Study, source: Source) -> Import:
+def request_images(owner: User, study: Study, source: Source, encoding: str = "") -> Import:
     """Have a worker add images to a study."""
     lifecycle.require_similarity(study, "images of yours: it draws its own")
-    return _start(Import(owner=owner, slug=study.slug, study=study), source)
+    options = {"encoding": encoding}
+    return _start(Import(owner=owner, slug=study.slug, study=study, options=options), source)
 
 
 def request_replacement(owner: User, old: Stimulus, image: File[bytes]) -> Import:

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import compress, count
@@ -16,8 +16,9 @@ from django.db import IntegrityError, transaction
 from similis.features.table import Features
 from similis.judgments.arrays import PAD, plain_name
 from similis.progress import Progress, silent
-from similis.stimuli.preparing import Prepared, prepare_stimuli
-from similis.stimuli.sources import Skipped, Unreadable, open_images
+from similis.stimuli.medium import medium_named
+from similis.stimuli.preparing import Preparation, Prepared, prepare_stimuli
+from similis.stimuli.sources import Skipped, Unreadable
 from similis_server.core import sql
 from similis_server.core.refusals import Conflict, Refusal
 from similis_server.studies import files, lifecycle
@@ -28,10 +29,11 @@ from similis_server.studies.models import MIN_STIMULI, SkippedFile, Stimulus, St
 
 @dataclass(frozen=True)
 class ImportReport:
-    """What an import added and what it left out."""
+    """What an import added and what it left out, and what the researcher should know of it."""
 
     added: int
     skipped: list[Skipped]
+    notes: Sequence[str] = ()
 
 
 class _Stored(NamedTuple):
@@ -46,10 +48,21 @@ class _Stored(NamedTuple):
     mirror_key: str
 
 
+class _Batch(NamedTuple):
+    """All that one import has stored."""
+
+    stored: list[_Stored]
+    skipped: list[Skipped]
+    preparation: Preparation
+
+
 @contextmanager
-def new_study(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
+def new_study(
+    study: Study, images: Path, progress: Progress, encoding: str
+) -> Iterator[ImportReport]:
     """Import `images` and save `study`. The block runs in the transaction that saves it."""
-    with _stored_images(study, images, progress) as (stored, skipped):
+    with _stored_images(study, images, progress, "", encoding) as batch:
+        stored, skipped = batch.stored, batch.skipped
         if len(stored) < MIN_STIMULI:
             reasons = [f"\n  {file.name}: {file.reason}" for file in skipped[:10]]
             raise Refusal(
@@ -58,7 +71,7 @@ def new_study(study: Study, images: Path, progress: Progress = silent) -> Iterat
             )
         with _saving():
             study.save()
-            yield _save_rows(study, stored, skipped)
+            yield _save_rows(study, batch)
 
 
 @contextmanager
@@ -72,16 +85,19 @@ def _saving() -> Iterator[None]:
 
 @contextmanager
 def _stored_images(
-    study: Study, images: Path, progress: Progress, folder: str = ""
-) -> Iterator[tuple[list[_Stored], list[Skipped]]]:
+    study: Study, images: Path, progress: Progress, folder: str, encoding: str
+) -> Iterator[_Batch]:
     """Store the images' files, named as if they lay in `folder`, unless the block fails."""
     known = dict(Stimulus.objects.filter(study__key=study.key).values_list("sha256", "name"))
     known_names = set(known.values())
     stored: list[_Stored] = []
     skipped: list[Skipped] = []
+    preparation = prepare_stimuli(
+        images, progress, medium=study.medium, treatment=study.treatment, encoding=encoding
+    )
 
     def new_files() -> Iterator[tuple[str, bytes]]:
-        for item in prepare_stimuli(images, progress):
+        for item in preparation:
             if folder and isinstance(item, Prepared):
                 item = replace(item, name=f"{folder}/{item.name}", label=folder)
             if isinstance(item, Skipped):
@@ -104,7 +120,7 @@ def _stored_images(
 
     with files.unsaved(study) as note:
         files.store_all(new_files())
-        yield stored, skipped
+        yield _Batch(stored, skipped, preparation)
 
 
 def _describe(item: Prepared) -> _Stored:
@@ -120,7 +136,8 @@ def _file_names(study: Study, image: _Stored) -> tuple[str, str, str]:
     )
 
 
-def _save_rows(study: Study, stored: list[_Stored], skipped: list[Skipped]) -> ImportReport:
+def _save_rows(study: Study, batch: _Batch) -> ImportReport:
+    stored, skipped, preparation = batch
     rows = ((study.pk, index, *image) for index, image in enumerate(stored, study.stimulus_count))
     # Django's own inserts would hold SQLite's write lock, and so every answer, for seconds.
     sql.insert(Stimulus, ["study_id", "index", *_Stored._fields], rows)
@@ -129,8 +146,9 @@ def _save_rows(study: Study, stored: list[_Stored], skipped: list[Skipped]) -> I
         for file in skipped
     )
     study.stimulus_count += len(stored)
-    study.save(update_fields=["stimulus_count"])
-    return ImportReport(len(stored), skipped)
+    study.treatment = {**preparation.treatment, **study.treatment}
+    study.save(update_fields=["stimulus_count", "treatment"])
+    return ImportReport(len(stored), skipped, preparation.notes)
 
 
 def create_study(
@@ -140,27 +158,32 @@ def create_study(
     settings: Mapping[str, Any],
     features: str | Features,
     progress: Progress = silent,
+    relative_size: bool = False,
+    encoding: str = "",
 ) -> tuple[Study, ImportReport]:
     """A draft study. `features` is a table, the name or folder of a model, or "" for none."""
     study = lifecycle.new_study(slug, Study.Kind.SIMILARITY, settings)
-    with similarity_study(study, images, features, progress) as report:
+    study.treatment = {"relative_size": relative_size}
+    with similarity_study(study, images, features, progress, encoding) as report:
         return study, report
 
 
-def add_images(study: Study, images: Path, progress: Progress = silent) -> ImportReport:
+def add_images(
+    study: Study, images: Path, progress: Progress = silent, encoding: str = ""
+) -> ImportReport:
     """Add the images that the study lacks. It keeps what it has learned."""
     lifecycle.require_similarity(study, "images of yours: it draws its own")
-    with more_images(study, images, progress) as report:
+    with more_images(study, images, progress, encoding) as report:
         return report
 
 
 @contextmanager
 def similarity_study(
-    study: Study, images: Path, features: str | Features, progress: Progress
+    study: Study, images: Path, features: str | Features, progress: Progress, encoding: str = ""
 ) -> Iterator[ImportReport]:
     """Save a new study with its images and features. The block runs in the saving transaction."""
     study.feature_model = features if isinstance(features, str) else ""
-    with new_study(study, images, progress) as report:
+    with new_study(study, images, progress, encoding) as report:
         if isinstance(features, Features):
             _check_coverage(study, features)
             adopt_features(study, features)
@@ -169,9 +192,11 @@ def similarity_study(
 
 
 @contextmanager
-def more_images(study: Study, images: Path, progress: Progress = silent) -> Iterator[ImportReport]:
+def more_images(
+    study: Study, images: Path, progress: Progress = silent, encoding: str = ""
+) -> Iterator[ImportReport]:
     """As `add_images`. The block runs in the saving transaction."""
-    with _adding(study, images, progress, _category(study, images)) as report:
+    with _adding(study, images, progress, _category(study, images, encoding), encoding) as report:
         yield report
 
 
@@ -196,17 +221,19 @@ def replacement(
 
 
 @contextmanager
-def _adding(study: Study, images: Path, progress: Progress, folder: str) -> Iterator[ImportReport]:
-    with _stored_images(study, images, progress, folder) as (stored, skipped), _saving():
+def _adding(
+    study: Study, images: Path, progress: Progress, folder: str, encoding: str = ""
+) -> Iterator[ImportReport]:
+    with _stored_images(study, images, progress, folder, encoding) as batch, _saving():
         study.refresh_from_db(from_queryset=Study.objects.select_for_update())
-        report = _save_rows(study, stored, skipped)
+        report = _save_rows(study, batch)
         queue_features(study)
         yield report
 
 
-def _category(study: Study, images: Path) -> str:
+def _category(study: Study, images: Path, encoding: str) -> str:
     """The folder that holds all the images directly, if it is a label and no mere wrapper."""
-    with open_images(images) as listing:
+    with medium_named(study.medium).listing(images, encoding) as listing:
         if any(image.label for image in listing.images):
             return ""
         known = dict(study.stimuli.values_list("name", "sha256"))
