@@ -75,13 +75,17 @@ def test_a_new_label_is_on_the_map_and_is_found_but_never_undoes_a_colleagues(st
     request_round(study.pk)
     run_jobs()
     old = study.stimuli.get(index=3).label
-    edits = ({"label": label, "expected": {"label": old}} for label in ("Wild Rose", "Tulip"))
+    edits = (
+        {"label": label, "expected": {"label": old}} for label in ("Églantine (wild)", "Tulip")
+    )
 
     answers = [researcher.patch(f"{API}stimuli/3/", edit).status_code for edit in edits]
 
     assert answers == [200, 409]
-    assert researcher.get(f"{API}map/").json()["label"][3] == "Wild Rose"
-    assert [each["index"] for each in researcher.get(f"{API}stimuli/?find=rose wild").json()] == [3]
+    assert researcher.get(f"{API}map/").json()["label"][3] == "Églantine (wild)"
+    assert [
+        each["index"] for each in researcher.get(f"{API}stimuli/?find=(WILD églantine").json()
+    ] == [3]
 
 
 def test_a_replacement_gets_the_label_and_a_name_of_its_own(study, researcher, tmp_path):

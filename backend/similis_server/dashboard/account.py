@@ -16,7 +16,8 @@ from similis_server.studies.models import Study
 
 class PasswordForm(PasswordChangeForm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        super().__init__(*arguments, **options)
+        self.label_suffix = ""
         self.fields["new_password1"].help_text = "Eight characters or more, and not a common one."
         self.fields["new_password2"].help_text = ""
 

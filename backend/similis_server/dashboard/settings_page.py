@@ -28,7 +28,8 @@ class SettingsForm(forms.ModelForm[Study]):
         widgets = {"instructions": forms.Textarea(attrs={"rows": 4})}
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        super().__init__(*arguments, **options)
+        self.label_suffix = ""
         self.fields = {name: self.fields[name] for name in task_of(self.instance).setting_names}
         locked = Study.LOCKED_ONCE_OPEN if self.instance.state != Study.State.DRAFT else []
         for name, field in self.fields.items():

@@ -1,5 +1,6 @@
 """Find a study's images, relabel them and retire them. A name always means the same picture."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,7 +20,9 @@ def find_images(study: Study, wanted: str = "") -> QuerySet[Stimulus]:
     """By index, the images that have each of the words in their name or label."""
     found = study.stimuli.order_by("index")
     for word in plain_name(wanted.replace("\0", "")).split()[:_MOST_WORDS]:
-        found = found.filter(Q(name__icontains=word) | Q(label__icontains=word))
+        # SQLite's `icontains` knows the cases of ASCII letters only.
+        pattern = re.escape(word)
+        found = found.filter(Q(name__iregex=pattern) | Q(label__iregex=pattern))
     return found
 
 
@@ -48,7 +51,7 @@ def change_images(
     rows = list(study.stimuli.filter(pk__in=[image.pk for image in images]))
     if "label" in changes:
         label = changes["label"].strip()
-        if len(label) > MAX_NAME_LENGTH or not label.isprintable():
+        if len(label) > MAX_NAME_LENGTH or re.search(r"[\x00-\x1f]", label):
             raise Refusal(f"A label is one line of at most {MAX_NAME_LENGTH} characters.")
         for row in rows:
             lifecycle.require_unchanged(row, {"label": label}, expected or {})

@@ -15,7 +15,10 @@ let picture = { name: [], label: [] };
 async function followModel() {
   const { round } = byId("counts").dataset;
   if (round === shownRound) return;
-  if (!round) return location.reload();
+  if (!round) {
+    location.reload();
+    return;
+  }
   byId("no-map").textContent = "Loading the map…";
   const response = await fetch(mapUrl);
   if (!response.ok) return;

@@ -72,9 +72,12 @@ async function submit(form, body) {
   if (body instanceof FormData) form.append(bar);
   const { status, response } = await send(form, body, (share) => (bar.value = share));
   const done = status >= 200 && status < 300;
-  if (status === NOT_SIGNED_IN) return signIn();
-  if (done && !form.dataset.reveal) return moveOn(form, response);
-  if (done) {
+  if (status === NOT_SIGNED_IN) {
+    signIn();
+  } else if (done && !form.dataset.reveal) {
+    moveOn(form, response);
+    return;
+  } else if (done) {
     reveal(document.getElementById(form.dataset.reveal), response);
     form.reset();
   } else {
