@@ -15,7 +15,7 @@ def centre_weights(side: int) -> NDArray[np.float32]:
     e^-2 at the middle of each edge. A photograph's subject is seldom at its rim."""
     offsets = (np.arange(side) + 0.5) / side - 0.5
     along = np.exp(-8 * offsets**2)
-    return (np.outer(along, along) / along.sum() ** 2).ravel().astype(np.float32)
+    return np.asarray(np.outer(along, along).ravel() / along.sum() ** 2, dtype=np.float32)
 
 
 def colour_histogram(picture: Image.Image) -> NDArray[np.float32]:
