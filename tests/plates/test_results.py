@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from similis.errors import SimilisError
 from similis.plates.design import sample_plates
 from similis.plates.readers.log import ReadingLog, read_log
-from similis.plates.readers.running import read_adaptively, read_all, with_masks
+from similis.plates.readers.questions import read_adaptively, read_all, with_masks
 from similis.plates.results import by_task
 from similis.plates.sources import read_questions, read_readings
 from similis_cli import study as study_commands

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from similis.plates.screening import SCREENING_PAIRS
+from similis.plates.colours import SCREENING_PAIRS
 from similis_cli.crowd import Crowd
 from similis_server.core import accounts
 from similis_server.participation.quality import count_judgments

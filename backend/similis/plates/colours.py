@@ -105,3 +105,12 @@ PAIRS = tuple(
 def parse_pairs(names: Sequence[str] | None) -> tuple[Pair, ...]:
     """The pairs named, or the paper's if none is."""
     return tuple(map(parse_pair, names)) if names else PAIRS
+
+
+MIN_LIGHTNESS_DIFFERENCE = 35
+
+SCREENING_PAIRS = tuple(
+    pair for pair in PAIRS if abs(pair.lightness_difference) >= MIN_LIGHTNESS_DIFFERENCE
+)
+"""For the plates that flag automated participants. They are no test of colour vision: these pairs
+differ in lightness so that colour-blind people pass."""

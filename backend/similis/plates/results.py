@@ -14,8 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from similis.plates.readings import Answer
-from similis.plates.scoring import Score, score
+from similis.plates.readings import Answer, Score, score
 from similis.plates.threshold import estimate_threshold
 
 Row = dict[str, Any]

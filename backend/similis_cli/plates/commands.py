@@ -11,10 +11,18 @@ from similis.errors import SimilisError
 from similis.files import whole_file
 from similis.plates.strings import Task
 from similis_cli.files import check_output
-from similis_cli.plates.options import GeometryOption, PairsOption, SeedOption
 from similis_cli.terminal import console, print_columns, progress_bar
 
 app = typer.Typer()
+
+SeedOption = Annotated[int, typer.Option(min=0, max=2**63, help="The same seed, the same plates.")]
+PairsOption = Annotated[
+    list[str] | None,
+    typer.Option(help="GROUND/FIGURE colours. Repeat for several.", show_default="the paper's 25"),
+]
+GeometryOption = Annotated[
+    bool, typer.Option("--published-geometry", help="Cut wide strings off, as the paper does.")
+]
 
 
 @app.command()

@@ -11,12 +11,12 @@ import typer
 from similis.errors import SimilisError
 from similis.plates.readers.replies import MAX_TOKENS, TIMEOUT_S
 from similis.plates.strings import Task
-from similis_cli.plates.options import PairsOption, SeedOption
+from similis_cli.plates.commands import PairsOption, SeedOption
 from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
     from similis.plates.readers.log import ReadingLog
-    from similis.plates.readers.running import Reader
+    from similis.plates.readers.questions import Reader
 
 app = typer.Typer()
 
@@ -81,8 +81,8 @@ def read(
     option: ExtraOption = None,
 ) -> None:
     """Have a model read plates and their masks. Run it again to resume and retry failed calls."""
-    from similis.plates.readers.running import read_all, with_masks
-    from similis.plates.scoring import score
+    from similis.plates.readers.questions import read_all, with_masks
+    from similis.plates.readings import score
     from similis.plates.sources import read_questions
 
     questions = [q for q in with_masks(read_questions(plates, count)) if masks or q.shown != "mask"]
@@ -125,7 +125,7 @@ def threshold(
     """Find the CIEDE2000 contrast at which a model reads half of the plates."""
     from similis.plates.colours import parse_pairs
     from similis.plates.design import sample_plates
-    from similis.plates.readers.running import read_adaptively
+    from similis.plates.readers.questions import read_adaptively
 
     plates = sample_plates(trials, seed=seed, task=task, pairs=parse_pairs(pair))
     reader, log = _open(

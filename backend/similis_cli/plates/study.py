@@ -6,7 +6,7 @@ import typer
 
 from similis.plates.strings import Task
 from similis_cli.database import connect
-from similis_cli.plates.options import GeometryOption, PairsOption
+from similis_cli.plates.commands import GeometryOption, PairsOption
 from similis_cli.study import Consent, Slug, find_study, typed_settings
 from similis_cli.terminal import progress_bar
 

@@ -5,9 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from similis.errors import SimilisError
-from similis.plates.colours import PAIRS, contrast_of, parse_pair, to_lab, with_contrast
+from similis.plates.colours import (
+    PAIRS,
+    SCREENING_PAIRS,
+    contrast_of,
+    parse_pair,
+    to_lab,
+    with_contrast,
+)
 from similis.plates.palette import check_pairs, contact_sheet, propose_pairs
-from similis.plates.screening import SCREENING_PAIRS
 from similis.plates.threshold import LEVELS
 
 

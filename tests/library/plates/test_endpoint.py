@@ -15,8 +15,8 @@ from similis.plates.design import Plate, sample_plates
 from similis.plates.drawing import draw_plate
 from similis.plates.mask import draw_mask
 from similis.plates.readers.log import ReadingLog, read_log
+from similis.plates.readers.questions import read_adaptively
 from similis.plates.readers.replies import response_in
-from similis.plates.readers.running import read_adaptively
 from similis.plates.results import by_task
 from similis.plates.sources import read_readings
 from similis.plates.strings import Task

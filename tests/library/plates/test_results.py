@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from similis.plates import results
-from similis.plates.readings import Answer
-from similis.plates.scoring import score
+from similis.plates.readings import Answer, score
 
 DEFAULTS = {
     "reader": "people",

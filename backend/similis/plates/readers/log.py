@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from similis.errors import SimilisError
-from similis.plates.readings import CHOICES, RECIPE
-from similis.plates.scoring import PEOPLE
+from similis.plates.readings import CHOICES, PEOPLE, RECIPE
 
 Reading = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from similis.plates.scoring import PEOPLE, score
+from similis.plates.readings import PEOPLE, score
 from similis_server.kinds.plates.models import TRIAL_KIND
 from similis_server.kinds.plates.readings import PLATE_COLUMNS, plate_cells
 from similis_server.participation.quality import answers_with_reason

@@ -9,12 +9,11 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
-from similis.plates.colours import PAIRS, parse_pairs
+from similis.plates.colours import PAIRS, SCREENING_PAIRS, parse_pairs
 from similis.plates.design import Plate, sample_plates
 from similis.plates.drawing import draw_plate, png_bytes
 from similis.plates.mask import draw_mask
 from similis.plates.records import record_of
-from similis.plates.screening import SCREENING_PAIRS
 from similis.plates.strings import Task
 from similis.plates.threshold import LEVELS
 from similis.progress import Progress, silent

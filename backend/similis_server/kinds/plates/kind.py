@@ -18,7 +18,7 @@ from rest_framework import serializers
 
 from similis.interchange.formats import Table, plain_table
 from similis.judgments.columns import RAW_COLUMNS
-from similis.plates.scoring import score
+from similis.plates.readings import score
 from similis.plates.threshold import next_contrast
 from similis.progress import Progress
 from similis_server.core.refusals import Conflict, Refusal

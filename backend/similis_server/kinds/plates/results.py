@@ -5,9 +5,8 @@ from typing import Any
 from django.db.models import Q
 
 from similis.plates import results
-from similis.plates.readings import Answer, answer_from
+from similis.plates.readings import PEOPLE, Answer, answer_from
 from similis.plates.results import Row
-from similis.plates.scoring import PEOPLE
 from similis_server.core.charts import Chart, Series
 from similis_server.kinds.plates.models import TRIAL_KIND
 from similis_server.kinds.plates.readings import plate_cells

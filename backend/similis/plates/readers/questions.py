@@ -13,8 +13,8 @@ from similis.plates.drawing import draw_plate
 from similis.plates.mask import draw_mask
 from similis.plates.readers.log import Reading, ReadingLog
 from similis.plates.readers.replies import PROMPTS, ReadingFailed, response_in
+from similis.plates.readings import score
 from similis.plates.records import record_of
-from similis.plates.scoring import score
 from similis.plates.threshold import Threshold, estimate_threshold, next_contrast
 from similis.progress import Progress, silent
 from similis.threads import in_threads
