@@ -5,7 +5,7 @@ import pytest
 from similis_server.studies.changes import change_study
 from tests.recruiting.lab import API, only, run_workers
 from tests.recruiting.test_paying import LONG_REASON
-from tests.server.visitors import Visitor
+from tests.server.visitors import Visitor, start
 
 
 def test_a_stop_that_has_not_reached_the_service_is_not_shown_as_done(lab, service, admin_client):
@@ -62,6 +62,23 @@ def test_a_draft_is_not_running_without_a_token(lab, monkeypatch):
     run_workers()
 
     assert [lab.progress[key] for key in ("phase", "offered", "synced_at")] == ["starting", 0, None]
+
+
+def test_the_overview_says_when_approvals_are_blocked_or_a_decision_is_due(
+    lab, service, admin_client
+):
+    def overview():
+        return admin_client.get("/studies/flowers/").text
+
+    lab.recruit(2)
+    lab.work("A1")
+    service.fail(service.APPROVE, "decline")
+    lab.sync()
+    assert "insufficient funds" in (page := overview()) and "1 finished session is unpaid" in page
+
+    lab.strand("A2")
+
+    assert "insufficient" not in (page := overview()) and "1 payment waits for your" in page
 
 
 @only("prolific")
@@ -157,3 +174,16 @@ def test_no_more_places_can_be_ordered_than_the_study_has_sessions_left(lab):
     assert lab.confirm(stale_tab).data["code"] == "over_max_sessions"
     more = [lab.order("extend", campaign=lab.campaign, places=count) for count in (2, 1)]
     assert [order.status_code for order in more] == [409, 201]
+
+
+def test_someone_who_holds_a_place_is_let_in_though_a_leaver_still_fills_the_study(
+    lab, service, client
+):
+    change_study(lab.study.pk, {"max_sessions": 1})
+    lab.recruit(1)
+    Visitor(lab.study, **(left := service.accept("A1"))).work(count=1)
+    service.give_back(left)
+    link = service.accept("A2")
+
+    assert client.get("/s/flowers/", link).context["config"]["accepting"]
+    assert [start(lab.study, **given).status_code for given in ({}, link)] == [403, 201]

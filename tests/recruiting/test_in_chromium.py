@@ -9,6 +9,8 @@ from tests.browser.conftest import browser, new_page, page, person  # noqa: F401
 from tests.browser.person import Person
 from tests.deployment import wait_for
 from tests.recruiting.lab import only
+from tests.recruiting.test_plain_links import SONA
+from tests.server.visitors import Visitor
 
 # ruff: noqa: F811
 
@@ -84,17 +86,42 @@ def test_a_prolific_participant_gets_the_way_back_and_can_withdraw(lab, prolific
     code = person.code()
 
     (study,) = prolific.studies.values()
+    assert code == study["completion_codes"][0]["code"]
     expect(person.page.get_by_role("link", name="Return to Prolific")).to_have_attribute(
-        "href",
-        f"https://app.prolific.com/submissions/complete?cc={study['completion_codes'][0]['code']}",
+        "href", f"https://app.prolific.com/submissions/complete?cc={code}"
     )
     with person.page.expect_popup() as opened:
         person.page.get_by_role("link", name="withdraw your answers").click()
     leaving = Person(opened.value)
-    leaving.page.get_by_label("Your completion code").fill(code)
-    leaving.button("Delete my answers").click()
+    leaving.page.get_by_label("Your completion code").fill(
+        person.page.locator("#own-code code").inner_text()
+    )
+    leaving.button("Delete my answers").dblclick()
     leaving.sees("You have withdrawn")
     assert not Answer.objects.exists()
+
+    person.page.reload()
+    person.sees("You have withdrawn")
+    expect(person.page.get_by_role("link", name="Return to Prolific")).to_be_visible()
+
+
+def test_sonas_address_is_pasted_as_it_is_and_works_from_another_browser(
+    study, person, admin_client, live_server, new_page
+):
+    sign_in(person.page, admin_client, live_server)
+    person.page.goto("/studies/flowers/recruiting/")
+    person.page.get_by_text("For links that you post yourself").click()
+    person.page.get_by_label("Redirect").fill(f"{SONA}&survey_code=XXXX")
+    person.button("Save").click()
+    expect(person.page.get_by_label("Redirect")).to_have_value(f"{SONA}&survey_code={{id}}")
+    Visitor(study, participant="30417").complete()
+
+    student = Person(new_page())
+    student.page.goto("/s/flowers/?participant=30417")
+
+    student.sees("You have already finished")
+    way_back = student.page.get_by_role("link", name="Continue")
+    expect(way_back).to_have_attribute("href", f"{SONA}&survey_code=30417")
 
 
 @only("prolific")

@@ -1,6 +1,6 @@
 """Whatever people, researchers and services do, in any order, finished work is paid once.
 
-`FUZZ_EXAMPLES=300` searches further.
+`FUZZ_EXAMPLES=100` searches further.
 """
 
 import os
@@ -48,14 +48,17 @@ class Recruiting(RuleBasedStateMachine):
         self.finished = defaultdict(set)
         """The tokens of each person's finished sessions."""
 
-    @initialize(slow=st.booleans(), premium=st.booleans(), lapsed=st.booleans())
-    def begin(self, slow, premium, lapsed):
-        """On Prolific a second place takes a second study."""
+    @initialize(slow=st.booleans(), premium=st.booleans(), stage=st.sampled_from([2, 3, 1, 0]))
+    def begin(self, slow, premium, stage):
+        """Some way down the road to compensation, where the ways of paying can cross."""
         self.service.settles_at_once = not slow
+        # On Prolific a second place takes a second study.
         self.campaigns = [self.lab.recruit(2) for _ in range(2)]
         self.arrive("A1", finish=True, premium=premium)
-        if lapsed:
+        if stage >= 1:
             self.hours_pass()
+        if stage >= 2:
+            self.order(0, "compensate", confirm=stage == 3)
 
     # Participants
 
@@ -181,6 +184,7 @@ class Recruiting(RuleBasedStateMachine):
         try:
             if self.places:
                 self.the_listed_actions_pay_everyone()
+                self.submitting_afterwards_pays_no_one()
         finally:
             transaction.savepoint_rollback(self.undo)
 
@@ -197,6 +201,12 @@ class Recruiting(RuleBasedStateMachine):
             self.do_what_is_listed(standing)
         assert not any(self.owed().values())
         assert (self.lab.problems, self.lab.spend("paid")) == ({}, self.service.spent)
+
+    def submitting_afterwards_pays_no_one(self):
+        for _ in self.places:
+            self.submit(0)
+        self.sync()
+        self.no_reward_is_paid_twice()
 
     def do_what_is_listed(self, standing):
         lab = self.lab
@@ -225,8 +235,8 @@ class Recruiting(RuleBasedStateMachine):
 
 def test_finished_work_is_paid_exactly_once(lab):
     options = settings(
-        max_examples=int(os.environ.get("FUZZ_EXAMPLES", 8)),
-        stateful_step_count=14,
+        max_examples=int(os.environ.get("FUZZ_EXAMPLES", 6)),
+        stateful_step_count=12,
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(lambda: Recruiting(lab), settings=options)

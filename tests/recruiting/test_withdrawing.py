@@ -144,7 +144,7 @@ def test_a_model_of_withdrawn_answers_is_replaced_and_with_no_answers_left_there
     model = "/api/v1/studies/flowers/model.npz"
 
     withdraw(leaving.completion_code)
-    assert researcher.get("/api/v1/studies/flowers/").data["behind"]["removed"] == 12
+    assert researcher.get(model).status_code == 409
     schedule.sweep()
     run_jobs()
     assert (latest_fit(study).judgments, researcher.get(model).status_code) == (12, 200)

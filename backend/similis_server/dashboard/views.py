@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 
 from similis_server.recruiting.budget import spend_of
 from similis_server.recruiting.campaigns import study_url
+from similis_server.recruiting.standing import alerts_of
 from similis_server.rounds.charts import probe_losses
 from similis_server.rounds.schedule import usual_trials
 from similis_server.studies.earlier.models import JudgmentFile
@@ -47,6 +48,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "study": study,
         "status": status_of(study),
         "spend": spend_of(study),
+        "alerts": alerts_of(study),
         "rounds": [(each, losses.get(each.number)) for each in rounds],
         "link": link,
         "local": urlsplit(link).hostname in ("localhost", "127.0.0.1", "::1"),

@@ -117,6 +117,7 @@ def _give_work(
         source=ticket.service,
         external_id=ticket.person,
         resume_key="",
+        has_place=place.batch is not None,
     )
     place.session = start_session(study, known, draft)
     place.save(update_fields=["session"])
