@@ -132,9 +132,9 @@ def release(
     made = study.releases.filter(number=number).first() if number else request_release(study, note)
     if made is None:
         raise SimilisError(f"{slug} has no release {number}.")
-    with journal("release") as note:
+    with journal("release") as remember:
         if not number:
-            note(made.pk)
+            remember(made.pk)
         _see_through(made, f"Making release {made.number}")
     if made.error:
         raise SimilisError(made.error)

@@ -3,6 +3,7 @@
 import io
 from datetime import timedelta
 
+import pandas as pd
 import pytest
 from django.core.files.storage import default_storage
 from django.test import Client
@@ -18,6 +19,8 @@ from similis_server.rounds.models import Basis, latest_fit
 from similis_server.rounds.schedule import request_round, sweep
 from similis_server.studies.changes import change_study
 from similis_server.studies.imports.stimuli import add_images
+from similis_server.studies.starter import open_to_all, start_with
+from tests.results.calls import import_table
 from tests.server.visitors import Visitor
 from tests.server.workers import run_job, run_jobs
 
@@ -152,6 +155,20 @@ def test_a_new_setting_brings_a_new_model(study, sessions):
     settle()
 
     assert latest_fit(study).dimensions == 1
+
+
+def test_judgments_beyond_the_starter_set_are_fitted_once_it_grows(make_study, researcher, drawn):
+    names = sorted(drawn[1])
+    study = start_with(make_study(state="draft", dimensions=1).pk, names[:10])
+    shown = {"query": names[10:13], "reference_1": names[13:16], "reference_2": names[16:19]}
+    import_table(researcher, pd.DataFrame(shown | {"choice_1": names[13:16]}))
+    settle()
+    assert latest_fit(study) is None
+
+    open_to_all(study.pk)
+    settle()
+
+    assert latest_fit(study).judgments == 3
 
 
 def test_a_model_that_names_no_basis_is_checked_and_kept(study, sessions, researcher):

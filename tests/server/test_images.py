@@ -48,6 +48,8 @@ def test_a_retired_image_keeps_its_answers_and_is_never_shown_again(study, resea
     retired = researcher.patch(f"{API}stimuli/{index}/", {"retired": True}).data
 
     assert retired["retired"] and researcher.get(f"{API}judgments.csv").getvalue() == exported
+    listed = researcher.get(f"{API}stimuli.csv").getvalue().splitlines()[1:]
+    assert [line.endswith(b",1") for line in listed] == [each == index for each in range(20)]
     assert retired["name"] not in researcher.get(f"{API}map/").json()["name"]
     others = [each["name"] for each in researcher.get(f"{API}stimuli/").json()]
     for name in others[:5]:

@@ -1,7 +1,9 @@
 """Researchers' endpoints to look through sessions, and to exclude or restore one."""
 
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.pagination import PageNumberPagination
@@ -12,6 +14,7 @@ from similis_server.api.studies import ResearcherView, schema
 from similis_server.kinds import all_kinds
 from similis_server.participation import review
 from similis_server.participation.models import Session
+from similis_server.rounds.schedule import start_if_due
 
 
 class SessionSerializer(serializers.ModelSerializer[Session]):
@@ -79,4 +82,5 @@ class SessionReviewView(ResearcherView):
         form = ExclusionSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         review.set_excluded(self.study, number, form.validated_data["excluded"])
+        transaction.on_commit(partial(start_if_due, self.study.pk), robust=True)
         return self.get(request, slug, number)

@@ -41,12 +41,16 @@ def similarity_table(study: Study, include_all: bool) -> Table:
 def stimulus_table(study: Study) -> Table:
     """The stimuli in the order of their indexes, with the size and checksum of each original."""
     columns = {"stimulus": str, "label": str, "width": int, "height": int, "sha256": str}
-    rows = study.stimuli.order_by("index").values_list("name", *list(columns)[1:])
+    rows = study.stimuli.order_by("index").values_list("index", "name", *list(columns)[1:])
+    retired = set(study.retired)
     batches = (
-        list(rows.filter(index__gte=start, index__lt=start + _STIMULI_A_BATCH))
+        [
+            (*row, int(index in retired))
+            for index, *row in rows.filter(index__gte=start, index__lt=start + _STIMULI_A_BATCH)
+        ]
         for start in range(0, study.stimulus_count, _STIMULI_A_BATCH)
     )
-    return plain_table(columns, batches)
+    return plain_table(columns | {"retired": int}, batches)
 
 
 def _collected(part: dict[str, Any]) -> dict[str, Any]:

@@ -56,15 +56,16 @@ def request_round(study_id: int) -> None:
 
 def start_if_due(study_id: int) -> None:
     """Start a round if one is called for and none is running."""
-    # The first look takes no lock, so that an idle sweep never holds up an answer.
-    if not _due(Study.objects.get(pk=study_id)):
+    # The look takes no lock, so that however large the study, it holds up no answer.
+    study = Study.objects.get(pk=study_id)
+    last = study.rounds.last()
+    if not _due(study, last):
         return
+    judgments = count_judgments(study)
     with transaction.atomic():
         study = lifecycle.locked(study_id)
-        if _due(study):
-            last = study.rounds.last()
-            number = last.number + 1 if last else 1
-            begin(study.rounds.create(number=number, judgments=count_judgments(study)))
+        if study.rounds.last() == last:
+            begin(study.rounds.create(number=last.number + 1 if last else 1, judgments=judgments))
             Study.objects.filter(pk=study_id).update(round_requested=False)
 
 
@@ -92,8 +93,7 @@ def _check_is_due(study: Study) -> bool:
     return bool(sessions["all"] > MIN_SESSIONS and sessions["new"] > waiting)
 
 
-def _due(study: Study) -> bool:
-    last = study.rounds.last()
+def _due(study: Study, last: Round | None) -> bool:
     if study.kind != Study.Kind.SIMILARITY or (last and last.state == Round.State.RUNNING):
         return False
     if study.round_requested:
@@ -106,7 +106,7 @@ def _due(study: Study) -> bool:
     if lag.removed or "sessions" in lag.changed:
         return True
     # Features come a part at a time, and one round serves for them all.
-    if (lag.changed or not seen) and not study.awaits_features and fits(study).exists():
+    if not study.awaits_features and (lag.changed if seen else fits(study).exists()):
         return True
     if study.state != Study.State.OPEN:
         # The last model of a study takes in every judgment that was paid for.
