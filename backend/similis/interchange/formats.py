@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from similis.tables.cells import escape_cell
+from similis.tables.cells import escape_cell, escape_name
 
 
 class Name:
@@ -50,7 +50,7 @@ def plain_table(columns: Mapping[str, type], batches: Iterable[Sequence[Iterable
 def write_csv(table: Table) -> Iterator[bytes]:
     """Text that a spreadsheet would run gains an apostrophe, which `read_judgments` takes off."""
     yield _as_csv([list(table.columns)], csv.QUOTE_MINIMAL)
-    spellings = {str: escape_cell, Json: escape_cell, float: _without_point}
+    spellings = {str: escape_cell, Name: escape_name, Json: escape_cell, float: _without_point}
     for rows in _spelt_rows(table, spellings, missing=""):
         piece = _as_csv(rows, csv.QUOTE_MINIMAL)
         # A spreadsheet that splits on semicolons or tabs would start a new cell at a bare one.
@@ -68,7 +68,7 @@ def write_jsonl(table: Table) -> Iterator[bytes]:
     """An object a line, with text exactly as it is."""
     quoted = partial(json.dumps, ensure_ascii=False)
     line = "{" + ",".join(f'"{name}":%s' for name in table.columns) + "}\n"
-    for rows in _spelt_rows(table, {str: quoted, Moment: quoted}, missing="null"):
+    for rows in _spelt_rows(table, {str: quoted, Name: quoted, Moment: quoted}, missing="null"):
         yield "".join(line % row for row in rows).encode()
 
 
@@ -104,7 +104,7 @@ def _spelt_rows(
     table: Table, spellings: Mapping[type, Callable[[str], str]], missing: str
 ) -> Iterator[list[tuple[str, ...]]]:
     """Each batch as rows of text. A column's few different values are spelt once each."""
-    names = np.array([*map(spellings[str], table.names), missing], dtype=object)
+    names = np.array([*map(spellings[Name], table.names), missing], dtype=object)
 
     def spelt(kind: type, cells: Any) -> Any:
         if kind is Name:

@@ -13,7 +13,7 @@ from similis.judgments.arrays import PAD
 from similis.judgments.columns import CHOICES, ITEMS, REFERENCES, STIMULI, letters_of
 from similis.judgments.frames import Codes, decode, encode
 from similis.tables import limits
-from similis.tables.numbers import EMPTY_MARKS
+from similis.tables.cells import EMPTY_MARKS, unescape_name
 from similis.tables.sheets import WORKBOOKS, sheets_of
 
 _WHOLE = re.compile(r"0|[1-9]\d{0,14}")
@@ -25,27 +25,29 @@ _INDEX_HEADINGS = ("index", "id", "stimulusid", "number")
 def without_empty_marks(frame: pd.DataFrame, file: object) -> pd.DataFrame:
     """A table of text in which R's `NA` and its like are empty cells, unless they name stimuli.
 
-    A mark is a name if it stands in two columns where a trial can have no empty cell.
+    A mark is a name after an apostrophe, or if it stands in two columns where a trial can have no
+    empty cell.
     """
     present = [name for name in STIMULI if name in frame]
     names, codes = encode([frame[name] for name in present])
-    if not (marks := [index for index, name in enumerate(names) if name in EMPTY_MARKS]):
+    marks = [index for index, name in enumerate(names) if name in EMPTY_MARKS]
+    kept: list[str | None] = list(map(unescape_name, names))
+    if not marks and kept == list(names):
         return frame
     column = dict(zip(present, codes, strict=True))
     needed = _needed_cells(column, marks)
-    kept: list[str | None] = list(names)
     for mark in marks:
         places = {
             name: rows for name in needed if (rows := needed[name] & (column[name] == mark)).any()
         }
-        if not places.keys() - {CHOICES[0], "odd"}:
+        if f"'{names[mark]}" in names or not places.keys() - {CHOICES[0], "odd"}:
             kept[mark] = None
         elif len(places) == 1:
             ((name, rows),) = places.items()
             raise SimilisError(
                 f"{file}, row {frame.index[rows.argmax()]}: {names[mark]} under {name} may be a "
                 "stimulus or an empty cell. If it is empty, delete the row. If it is a stimulus, "
-                "rename it, or save the table as Parquet or JSON Lines, which tell the two apart."
+                f"write it as '{names[mark]} throughout, or save the table as Parquet."
             )
     return frame.assign(**{name: decode(kept, cells) for name, cells in column.items()})
 

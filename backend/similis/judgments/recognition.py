@@ -21,7 +21,8 @@ from similis.judgments.names import (
 )
 from similis.judgments.options import BARE_CHOICES, Options, UnknownLayout
 from similis.tables import limits
-from similis.tables.numbers import EMPTY_MARKS, as_numbers, decimal_mark, is_number
+from similis.tables.cells import EMPTY_MARKS
+from similis.tables.numbers import as_numbers, decimal_mark, is_number
 from similis.tables.records import Records, numbered, under_header
 from similis.tables.sheets import Sheet
 

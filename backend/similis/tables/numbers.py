@@ -9,11 +9,6 @@ import pandas as pd
 
 from similis.errors import SimilisError
 
-EMPTY_MARKS = frozenset(
-    ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "null", "NULL", "\\N", "-", ".")
-)
-"""What programs and people write in a cell that has no value."""
-
 _FORM = r"[+-]?(?=\D?\d)([1-9]\d{{0,2}}([{0} '\u2019]\d{{3}})+|\d*)([{1}]\d*)?([eE][+-]?\d+)?"
 _FORMS = {".": re.compile(_FORM.format(",", ".")), ",": re.compile(_FORM.format(".", ","))}
 

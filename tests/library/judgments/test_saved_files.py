@@ -12,6 +12,7 @@ from hypothesis import given, settings
 
 import similis
 from similis.errors import SimilisError
+from similis.interchange.formats import Name, Table, write_csv
 from similis.judgments.arrays import ODD_ONE_OUT, RANK
 from similis.judgments.frames import from_frame, to_frame
 from similis.tables import limits
@@ -30,6 +31,16 @@ def test_a_mark_for_an_empty_cell_is_no_stimulus(read, mark):
     marked = CLEAN.replace("8,,5,", f"8,{mark},5,{mark}")
 
     pd.testing.assert_frame_equal(read(marked), read(CLEAN))
+
+
+@pytest.mark.parametrize("name", ["NA", "'None", "."])
+def test_an_export_keeps_a_stimulus_that_is_named_like_an_empty_cell(read, name):
+    columns = dict.fromkeys(HEADER.split(",")[:-1], Name)
+    batch = dict(zip(columns, np.array([[0], [1], [2], [3], [1]]), strict=True))
+
+    table = read(b"".join(write_csv(Table(columns, [batch], ["a", "b", "c", name]))))
+
+    assert table["reference_3"].tolist() == [name]
 
 
 def test_a_mark_that_may_be_a_stimulus_is_not_guessed(read):
