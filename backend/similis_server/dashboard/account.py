@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import PasswordChangeView, redirect_to_login
-from django.contrib.messages.views import SuccessMessageMixin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse, reverse_lazy
@@ -22,11 +21,14 @@ class PasswordForm(PasswordChangeForm):
         self.fields["new_password2"].help_text = ""
 
 
-class AccountView(SuccessMessageMixin[PasswordForm], PasswordChangeView):
+class AccountView(PasswordChangeView):
     form_class = PasswordForm
     template_name = "dashboard/account.html"
     success_url = reverse_lazy("account")
-    success_message = "Your password is changed."
+
+    def form_valid(self, form: PasswordForm) -> HttpResponse:
+        messages.success(self.request, "Your password is changed.")
+        return super().form_valid(form)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         if self.request.user.is_superuser:

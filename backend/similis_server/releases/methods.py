@@ -57,7 +57,7 @@ def as_run(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> dict[str, 
 
     Each of `Study.KEPT_BY_SESSIONS` becomes the number of sessions for each value.
     """
-    really = dict(settings) | counts["wording"]
+    really: dict[str, Any] = dict(settings) | counts["wording"]
     for name in ("session_trials", "catch_trials"):
         sizes = counts[name]
         if len(sizes) == 1:

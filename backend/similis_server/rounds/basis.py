@@ -6,8 +6,9 @@ shows up here, by comparison.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from similis_server.participation.quality import sessions_with_reason
 from similis_server.rounds.models import Basis, Round
@@ -47,7 +48,7 @@ def file_source(file: JudgmentFile) -> str:
 
 def sources_of(study: Study) -> Sources:
     """Sessions that do not count are listed too, so that a restored one is not taken for new."""
-    graded = sessions_with_reason(study).exclude(grade=None)
+    graded: QuerySet[Any] = sessions_with_reason(study).exclude(grade=None)
     rows = graded.values_list("pk", "reason", "usable_answers", "grade")
     return {
         session_source(number): (0 if reason else judgments, grade)
