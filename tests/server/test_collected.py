@@ -100,8 +100,11 @@ def test_withdrawn_answers_leave_the_copy(study):
 def test_a_draft_that_had_a_round_may_change_the_shape_of_its_trials(make_study):
     draft = make_study(state="draft", session_trials=6, catch_trials=2, probe_trials=1)
     inputs.all_judgments(draft)
+    draft.pool.create(query=0, references=list(range(1, 9)), origin="active", round_number=1)
+    begun = draft.rounds.create(number=1, judgments=0, work_files={"selection": "of eight"})
 
     study = change_study(draft.pk, {"references": 4, "choose": 1}, "open")
+    assert not study.rounds.filter(work_files=begun.work_files).exists()
     Visitor(study).complete()
 
     assert rows(inputs.all_judgments(study)[0]) == in_database(study) != []

@@ -38,7 +38,7 @@ class Fields(HTMLParser):
         elif tag == "input":
             value = given.get("value", "on" if "checked" in given else "")
             self.values[given["name"]] = value.replace("\n", "\r\n")
-        elif "selected" in given:
+        elif "selected" in given and self.open:
             self.values[self.open[1]] = given["value"]
 
     def handle_data(self, text):

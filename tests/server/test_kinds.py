@@ -25,7 +25,7 @@ RELEASED = Path(__file__).parents[1] / "released/format-1"
 class Sums(TrialKind):
     """Type a number's double. The catch trial asks for that of 1."""
 
-    name, study_kind, seconds = "sum", "arithmetic", 5
+    name, label, study_kind, seconds = "sum", "Double a number", "arithmetic", 5
     default_settings = {"session_trials": 3, "catch_trials": 1, "probe_trials": 0}
 
     def compose(self, study, rng):

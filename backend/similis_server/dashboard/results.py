@@ -19,8 +19,10 @@ from similis.evaluation.rows import (
     shown_measures,
     title_of,
 )
+from similis.judgments.arrays import RANK
 from similis.judgments.options import BARE_LAYOUTS, ROLES
 from similis_server.dashboard.views import visible_study
+from similis_server.kinds import task_of
 from similis_server.networks.standings import DISTANCE_TITLES, standings_of
 from similis_server.participation.quality import count_judgments
 from similis_server.releases.models import Release
@@ -57,13 +59,15 @@ def networks(request: HttpRequest, slug: str) -> HttpResponse:
 def data(request: HttpRequest, slug: str) -> HttpResponse:
     study = visible_study(request, slug)
     earlier, releases = list(study.earlier.all()), list(study.releases.reverse())
+    ranked = task_of(study).rule == RANK
     context = {
         "study": study,
         "judgments": count_judgments(study),
         "fit": latest_fit(study),
         "earlier": earlier,
         "earlier_state": _state(earlier),
-        "odd_one_out": any(file.odd_one_out for file in earlier),
+        "ranked": ranked or any(file.references for file in earlier),
+        "odd_one_out": not ranked or any(file.odd_one_out for file in earlier),
         "layouts": BARE_LAYOUTS,
         "unfinished": [_mapping(file) for file in earlier if file.is_pending],
         "releases": releases,

@@ -1,6 +1,6 @@
 """The page of a study's settings. It saves only what was edited, and never over a colleague."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 
 from similis_server.core.refusals import Refusal
 from similis_server.dashboard.views import visible_study
-from similis_server.kinds import task_of
+from similis_server.kinds import task_of, tasks
 from similis_server.studies.changes import change_study, reason_to_keep
 from similis_server.studies.lifecycle import SETTING_NAMES, ChangedMeanwhile
 from similis_server.studies.models import Study
@@ -30,7 +30,10 @@ class SettingsForm(forms.ModelForm[Study]):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.label_suffix = ""
-        self.fields = {name: self.fields[name] for name in task_of(self.instance).setting_names}
+        task = task_of(self.instance)
+        cast(forms.ChoiceField, self.fields["task"]).choices = tasks(self.instance.kind)
+        names = [name for name in task.setting_names if name not in task.fixed_settings]
+        self.fields = {name: self.fields[name] for name in names}
         locked = Study.LOCKED_ONCE_OPEN if self.instance.state != Study.State.DRAFT else []
         for name, field in self.fields.items():
             field.show_hidden_initial = True

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
+from similis.judgments.arrays import RANK
 from similis_server.core.refusals import Refusal
 
 if TYPE_CHECKING:
@@ -63,14 +64,20 @@ class TrialKind(ABC):
 
     name: str
     """Also the name of its module in the participant's page, and of its template in `kinds/`."""
+    label: str
+    """What researchers see among the tasks."""
     study_kind: str
     """The `kind` of the studies that can have it as their task."""
     seconds: float
     """How long a trial takes a person. A kind with a `shape` need not say."""
     default_settings: Mapping[str, Any] = {}
     """The settings that start otherwise than in `Study`."""
+    fixed_settings: Mapping[str, Any] = {}
+    """Those that follow from the task, and that no researcher sets."""
     setting_names: Sequence[str] = ()
     """The settings that have any effect on such a study."""
+    rule = RANK
+    """The library's choice rule for its answers, if they train the embedding."""
     shown: type[Serializer[Any]] | None = None
     """What `present` gives, for the API's schema."""
     options: type[Serializer[Any]] | None = None
@@ -179,6 +186,12 @@ def study_kinds() -> list[tuple[str, str]]:
     """The choices of `Study.kind`."""
     names = dict.fromkeys(kind.study_kind for kind in all_kinds().values())
     return [(name, name.capitalize()) for name in names]
+
+
+def tasks(study_kind: str = "") -> list[tuple[str, str]]:
+    """The choices of `Study.task`: all, or those for one kind of study."""
+    kinds = all_kinds().values()
+    return [(kind.name, kind.label) for kind in kinds if study_kind in ("", kind.study_kind)]
 
 
 @cache

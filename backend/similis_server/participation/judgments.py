@@ -9,6 +9,7 @@ from django.db.models import F, Max, Min, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from numpy.typing import NDArray
 
+from similis_server.kinds import task_of
 from similis_server.participation.models import Answer, Trial
 from similis_server.participation.quality import answers_with_reason
 from similis_server.studies.models import Study
@@ -47,12 +48,14 @@ def answer_columns(
 ) -> Iterator[dict[str, Any]]:
     """Batches of the study's judgments, or of all its answers, by session and position.
 
-    `references` and `choices` are 2-D arrays, and the other named columns are tuples. The sessions,
-    all unless named, are fixed by this call, so stimuli that are read after it cover every batch.
+    `references` and `choices` are 2-D arrays, `rule` is always there, and the other named columns
+    are tuples. The sessions, all unless named, are fixed by this call, so stimuli that are read
+    after it cover every batch.
     """
     answers = answers_with_reason(study).order_by("trial__session_id", "trial__position")
     if not include_all:
         answers = answers.filter(Q(reason=""))
+    names, rule = [name for name in names if name != "rule"], task_of(study).rule
     fields = [_FIELDS[name] for name in names]
     if sessions is None:
         sessions = list(study.sessions.order_by("pk").values_list("pk", flat=True))
@@ -61,7 +64,7 @@ def answer_columns(
         list(_of_sessions(answers, sessions[at : at + size]).values_list(*fields))
         for at in range(0, len(sessions), size)
     )
-    return (_columns(names, rows) for rows in batches if rows)
+    return (_columns(names, rows) | {"rule": np.full(len(rows), rule)} for rows in batches if rows)
 
 
 def stimulus_names(study: Study) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.interchange.formats import Table, plain_table
-from similis.judgments.arrays import PAD
+from similis.judgments.arrays import PAD, RANK
 from similis.judgments.columns import RAW_COLUMNS, STIMULI, stimulus_columns, table_columns
 from similis_server.kinds import task_of
 from similis_server.participation.judgments import answer_columns, stimulus_names
@@ -27,9 +27,10 @@ def judgment_table(study: Study, *, include_all: bool = False) -> Table:
 def similarity_table(study: Study, include_all: bool) -> Table:
     """The same for a similarity study: what it has collected, and then what was imported."""
     imported = ready_files(study)
-    references = max([study.references, *(file.references for file in imported)])
+    ranked = task_of(study).rule == RANK
+    references = max([study.references * ranked, *(file.references for file in imported)])
     choose = max([study.choose, *(file.choose for file in imported)])
-    odd_one_out = any(file.odd_one_out for file in imported)
+    odd_one_out = not ranked or any(file.odd_one_out for file in imported)
     columns = table_columns(references, choose, odd_one_out=odd_one_out)
     columns |= RAW_COLUMNS if include_all else {}
     fields = ["query", "references", "choices", *(name for name in columns if name not in STIMULI)]

@@ -21,7 +21,7 @@ from similis_server.studies.models import Study
 
 logger = logging.getLogger(__name__)
 
-_ARRAYS = ["query", "references", "choices", "weight", "session"]
+_ARRAYS = ["query", "references", "choices", "weight", "session", "rule"]
 _SESSIONS_AN_UPDATE = 900
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.judgments.arrays import PAD, Judgments, Trials
+from similis_server.kinds import task_of
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.participation.models import Origin, Session, Trial
 from similis_server.rounds.basis import Sources, file_source, session_source, sources_of
@@ -17,7 +18,7 @@ from similis_server.studies.earlier import models as earlier
 from similis_server.studies.earlier.rows import row_batches
 from similis_server.studies.models import Study
 
-_ARRAYS = ["query", "references", "choices", "weight", "session"]
+_ARRAYS = ["query", "references", "choices", "weight", "session", "rule"]
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ def pending_trials(study: Study, indexes: NDArray[np.int32]) -> Trials:
     ]
     query = np.array([row[0] for row in rows], dtype=np.int32)
     references = np.array([row[1] for row in rows], dtype=np.int32).reshape(-1, study.references)
-    return Trials(*_among(indexes, query, references)[:2])
+    query, references, _ = _among(indexes, query, references)
+    return Trials(query, references, np.full(len(query), task_of(study).rule))
 
 
 def _read(study: Study) -> tuple[Judgments, NDArray[np.str_], Sources]:

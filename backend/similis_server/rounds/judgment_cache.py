@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from similis.errors import SimilisError
 from similis.judgments.archive import read_arrays, write_arrays
 from similis.judgments.arrays import Judgments
+from similis_server.kinds import task_of
 from similis_server.participation.judgments import answer_columns, stimulus_names
 from similis_server.participation.models import Origin
 from similis_server.participation.quality import sessions_with_reason
@@ -54,7 +55,8 @@ def collected_judgments(study: Study) -> tuple[Judgments, NDArray[np.str_]]:
             default_storage.delete(name)
     weight = grades[np.searchsorted(sessions, now["session"])]
     shown = now["query"], now["references"], now["choices"]
-    return Judgments(names, *shown, weight, now["session"]), _ORIGINS[now["origin"]]
+    rule = np.full(len(weight), task_of(study).rule)
+    return Judgments(names, *shown, weight, now["session"], rule), _ORIGINS[now["origin"]]
 
 
 def _load(stored: list[str], study: Study) -> Arrays:

@@ -18,6 +18,7 @@ from similis_server.studies import files, lifecycle
 from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Study
+from similis_server.studies.runs import discard
 
 
 @transaction.atomic
@@ -36,12 +37,23 @@ def change_study(
     study = lifecycle.change_settings(study_id, settings)
     if study.min_rt_ms != before.min_rt_ms:
         quality.tally(study, study.sessions.exclude(grade=None))
+    if (study.task, study.references) != (before.task, before.references):
+        _choose_anew(study)
     if state:
         study = lifecycle.change_state(study_id, state)
     if state == Study.State.OPEN:
         _keep_open(study, before.stop_reason)
     transaction.on_commit(partial(schedule.start_if_due, study_id), robust=True)
     return study
+
+
+def _choose_anew(draft: Study) -> None:
+    """Drop the trials that rounds chose, or are choosing, from a draft's imported judgments."""
+    if draft.rounds.exists():
+        Study.objects.filter(pk=draft.pk).update(round_requested=True)
+    for running in draft.rounds.filter(state=Round.State.RUNNING):
+        discard(running)
+    draft.pool.all().delete()
 
 
 def _keep_open(study: Study, closed_by: str) -> None:

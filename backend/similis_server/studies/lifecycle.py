@@ -12,7 +12,7 @@ from django.db.models import BooleanField, Model
 from similis.quality.shapes import Shape
 from similis_server.core.accounts import add_user, find_user
 from similis_server.core.refusals import Conflict, Refusal
-from similis_server.kinds import first_task, task_of
+from similis_server.kinds import all_kinds, first_task, task_of, tasks
 from similis_server.studies.models import MAX_SESSION_TRIALS, Study
 
 SETTING_NAMES = [name for names in Study.SETTINGS.values() for name in names]
@@ -81,9 +81,22 @@ def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
         and name not in changes
         and getattr(study, name) == _fitting_value(study, name)
     ]
-    for name, value in changes.items():
+    for name, value in _with_task(study, changes).items():
         setattr(study, name, _as_typed(name, value) if isinstance(value, str) else value)
     validate(study, following)
+
+
+def _with_task(study: Study, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes, with the settings that the new task fixes and that the old one lets go."""
+    name, own = changes.get("task", study.task), [name for name, _ in tasks(study.kind)]
+    if name not in own:
+        raise Refusal(f"task: A {study.kind} study can have {' or '.join(own)}, not {name!r}.")
+    fixed = all_kinds()[name].fixed_settings
+    for setting in fixed.keys() & changes.keys():
+        if str(changes[setting]) not in (str(fixed[setting]), str(getattr(study, setting))):
+            raise Refusal(f"{setting}: The {name} task has no such setting.")
+    freed = {setting: getattr(Study(), setting) for setting in task_of(study).fixed_settings}
+    return {**freed, **changes, **fixed}
 
 
 def _fit_checks(study: Study, names: Sequence[str]) -> None:
@@ -151,7 +164,7 @@ def change_settings(study_id: int, changes: Mapping[str, Any]) -> Study:
     moved = [name for name, value in before.items() if getattr(study, name) != value]
     if moved and study.state != Study.State.DRAFT:
         raise Conflict(f"{moved[0]} cannot change once the study has opened.", "setting_locked")
-    study.save(update_fields=[*changes, *_FITTED])
+    study.save(update_fields=[*changes, *_FITTED, *Study.LOCKED_ONCE_OPEN])
     return study
 
 

@@ -12,7 +12,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from similis.stimuli.sources import MAX_NAME_LENGTH
-from similis_server.kinds import study_kinds, task_of
+from similis_server.kinds import study_kinds, task_of, tasks
 
 MIN_STIMULI = 10
 MAX_SESSION_TRIALS = 1000
@@ -75,7 +75,9 @@ class Study(models.Model):
     slug = models.SlugField(unique=True)
     key = models.CharField(max_length=24, unique=True, default=random_key, editable=False)
     kind = models.CharField(max_length=20, choices=study_kinds, default=Kind.SIMILARITY)
-    task = models.CharField(max_length=20, default="rank", help_text="The kind of its trials.")
+    task = models.CharField(
+        max_length=20, choices=tasks, default="rank", help_text="What people do on a trial."
+    )
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     stop_reason = models.CharField(max_length=10, choices=StopReason, blank=True)
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True)
@@ -220,7 +222,14 @@ class Study(models.Model):
 
     SETTINGS: ClassVar[dict[str, list[str]]] = {
         "What participants read": ["title", "consent_text", "instructions"],
-        "Trials": ["references", "choose", "session_trials", "catch_trials", "probe_trials"],
+        "Trials": [
+            "task",
+            "references",
+            "choose",
+            "session_trials",
+            "catch_trials",
+            "probe_trials",
+        ],
         "Quality": [
             "catch_image",
             "catch_second_score",
@@ -236,7 +245,7 @@ class Study(models.Model):
     }
     """The fields that a researcher may change, by topic."""
 
-    LOCKED_ONCE_OPEN: ClassVar[list[str]] = ["references", "choose", "catch_second_score"]
+    LOCKED_ONCE_OPEN: ClassVar[list[str]] = ["task", "references", "choose", "catch_second_score"]
     """Settings that give stored trials and grades their meaning."""
 
     KEPT_BY_SESSIONS: ClassVar[list[str]] = ["catch_image"]

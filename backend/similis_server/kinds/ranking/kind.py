@@ -25,7 +25,7 @@ class Shown(serializers.Serializer[Any]):
 
 
 class Ranking(SimilarityKind):
-    name = "rank"
+    name, label = "rank", "Rank images around a query"
     shown = Shown
 
     def shape(self, study: Study) -> tuple[int, int]:

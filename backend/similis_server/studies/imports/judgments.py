@@ -177,7 +177,6 @@ def _refuse_overlap(rows: NDArray[Any], study: Study) -> None:
 
 def _fingerprints(columns: Any, names: list[str]) -> NDArray[Any]:
     cells = np.column_stack([columns[name] for name in names]).astype(np.int64)
-    if "rule" in (columns if isinstance(columns, dict) else columns.dtype.names):
-        # The rule shares the query's cell, so that a ranked file keeps its stored digest.
-        cells[:, 0] += np.asarray(columns["rule"], np.int64) << 32
+    # The rule shares the query's cell, so that a ranked file keeps its stored digest.
+    cells[:, 0] += np.asarray(columns["rule"], np.int64) << 32
     return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
