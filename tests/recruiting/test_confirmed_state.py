@@ -112,6 +112,7 @@ def test_a_full_study_that_loses_a_submission_fills_its_place(lab, service, halt
         service.take_back(link)
     else:
         lab.sync()
+        assert lab.progress["phase"] == "full"
         number = lab.standing["problems"][0]["submission"]
         lab.client.post(f"{API}submissions/{number}/reject/", {"reason": LONG_REASON})
 

@@ -1,9 +1,11 @@
 """A code takes back its holder's answers, and nothing else."""
 
 import csv
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from django.db import connection
 from rest_framework.test import APIClient
 
 from similis_server.core.backups.writer import write_backup
@@ -88,7 +90,9 @@ def test_the_page_says_the_same_each_time_and_names_what_is_left(study, client):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_plain_links_id_is_in_no_later_backup(study, researcher, tmp_path):
+def test_a_plain_links_id_leaves_the_database_and_is_in_no_later_backup(
+    study, researcher, tmp_path
+):
     code = Visitor(study, participant="leaving-3141").complete().session.completion_code
     Visitor(study, participant="staying-2718").complete()
 
@@ -98,6 +102,9 @@ def test_a_plain_links_id_is_in_no_later_backup(study, researcher, tmp_path):
     with ZipFile(tmp_path / "backup.zip") as archive:
         stored = b"".join(map(archive.read, archive.namelist()))
     assert (b"leaving-3141" in stored, b"staying-2718" in stored) == (False, True)
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        assert b"leaving-3141" not in Path(connection.settings_dict["NAME"]).read_bytes()
     gone = people_of(researcher)[0]
     assert (gone["completion_code"], gone["finished"], gone["status"]) == (
         code,

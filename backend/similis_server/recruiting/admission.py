@@ -53,11 +53,9 @@ def visitor(study: Study, given: Mapping[str, Any]) -> dict[str, Any]:
         "resume": work is not None and not withdrawn,
         "ended": _withdrawn(work, place) if work and withdrawn else None,
     }
-    if (
-        work is None
-        and ticket.listing
-        and _batches(study, ticket).filter(external_id=ticket.listing)
-    ):
+    ours = _batches(study, ticket).exclude(external_id="")
+    if work is None and ours.filter(external_id=ticket.listing).exists():
+        # A place that we offered is good even if the study has filled up since.
         facts["accepting"] = study.state == Study.State.OPEN
     return facts
 

@@ -73,12 +73,12 @@ def owe(
     replaced: Sequence[int] = (),
 ) -> None:
     """Write an order's payments into the ledger, if they are still what it showed."""
-    served = set(_given(campaign, reason).values_list("submission", flat=True)) & set(submissions)
-    if served:
-        names = names_of(list(Submission.objects.filter(pk__in=served).order_by("pk")))
+    wanted = set(submissions)
+    given = Submission.objects.filter(pk__in=_given(campaign, reason)).order_by("pk")
+    if served := [place for place in given if place.pk in wanted]:
         raise Conflict(
-            f"Another order has since given {names} a bonus for this reason, so this one was not "
-            "confirmed. Order again to pay anyone who is left.",
+            f"Another order has since given {names_of(served)} a bonus for this reason, so this "
+            "one was not confirmed. Order again to pay anyone who is left.",
             "stale",
         )
     unpaid = unpaid_work(campaign, submissions)

@@ -1,7 +1,7 @@
 """How recruiting stands: what the services have confirmed, and where work and pay disagree."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Case, Count, Q, QuerySet, TextChoices, When
@@ -30,6 +30,7 @@ class Phase(TextChoices):
     DRAFT = "draft"
     STARTING = "starting"
     RUNNING = "running"
+    FULL = "full"
     WAITING = "waiting"
     PAUSING = "pausing"
     PAUSED = "paused"
@@ -166,12 +167,14 @@ def problems_of(study: Study) -> list[Mismatch]:
     return [mismatch for work in works_of(unusual) for mismatch in _mismatches(work)]
 
 
-def _phase(campaign: Campaign, batches: list[Batch], open_to_people: bool) -> Phase:
+def _phase(campaign: Campaign, batches: Sequence[Batch], open_to_people: bool) -> Phase:
     if campaigns.should_recruit(campaign):
+        if sum(batch.taken for batch in batches) >= campaign.places:
+            return Phase.FULL
         if any(batch.live or batch.state == Batch.State.OPEN for batch in batches):
             return Phase.RUNNING
-        due = batches or campaign.error or not campaign.paced or campaign.overdue()
-        return Phase.STARTING if due or not campaign.synced_at else Phase.WAITING
+        due = batches or campaign.error or not campaign.paced or not campaign.synced_at
+        return Phase.STARTING if due else Phase.WAITING
     if open_to_people:
         return Phase.STOPPING if campaign.state == Campaign.State.STOPPED else Phase.PAUSING
     return Phase.WAITING if campaign.state == Campaign.State.RUNNING else Phase(campaign.state)

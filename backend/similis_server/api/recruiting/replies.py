@@ -27,8 +27,8 @@ class CampaignSerializer(serializers.Serializer[Any]):
     sandbox = serializers.BooleanField(source="campaign.sandbox")
     state = serializers.CharField(source="campaign.state", help_text="What was asked for.")
     phase = serializers.CharField(
-        help_text="What the service has confirmed: draft, starting, running, waiting, pausing, "
-        "paused, stopping or stopped."
+        help_text="What the service has confirmed: draft, starting, running, full, waiting, "
+        "pausing, paused, stopping or stopped."
     )
     returning = serializers.BooleanField(source="campaign.returning")
     paced = serializers.BooleanField(source="campaign.paced")
