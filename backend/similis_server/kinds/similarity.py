@@ -40,12 +40,23 @@ def described_copy(catch_image: Container[str], original: str) -> str:
     return " or ".join(words for setting, words in copies.items() if setting in catch_image)
 
 
-def names_of(study: Study, answers: Sequence[Answer]) -> list[list[str]]:
-    """The names of the stimuli that each answer's trial showed."""
-    shown = [stimuli_of(answer.trial) for answer in answers]
-    named = study.stimuli.filter(index__in={index for indexes in shown for index in indexes})
-    names = dict(named.values_list("index", "name"))
-    return [[names[index] for index in indexes] for indexes in shown]
+def pictures_of(study: Study, answers: Sequence[Answer], first: int) -> list[list[dict[str, Any]]]:
+    """For each answer, the `name`, `image` and any `rank` of each stimulus that its trial showed.
+
+    `first` is the place among those of the one that choice 0 picks.
+    """
+    trials = [answer.trial for answer in answers]
+    named = study.stimuli.filter(index__in={index for t in trials for index in stimuli_of(t)})
+    names, pictures = dict(named.values_list("index", "name")), []
+    for answer, images in zip(answers, addresses_of(study, trials), strict=True):
+        ranks = {first + choice: rank for rank, choice in enumerate(answer.choices, 1)}
+        pictures.append(
+            [
+                {"name": names[index], "image": images[place], "rank": ranks.get(place)}
+                for place, index in enumerate(stimuli_of(answer.trial))
+            ]
+        )
+    return pictures
 
 
 class SimilarityKind(TrialKind):

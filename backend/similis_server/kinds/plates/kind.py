@@ -56,7 +56,7 @@ class Shown(serializers.Serializer[Any]):
 
 
 class Plates(TrialKind):
-    name, label = TRIAL_KIND, "Read plates"
+    name, label = TRIAL_KIND, "Plates"
     study_kind = STUDY_KIND
     seconds = 6
     default_settings = PLATE_DEFAULTS

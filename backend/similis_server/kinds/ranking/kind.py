@@ -11,7 +11,7 @@ from similis_server.kinds.similarity import (
     SimilarityKind,
     addresses_of,
     described_copy,
-    names_of,
+    pictures_of,
     stimuli_of,
 )
 from similis_server.participation.models import Answer
@@ -25,7 +25,7 @@ class Shown(serializers.Serializer[Any]):
 
 
 class Ranking(SimilarityKind):
-    name, label = "rank", "Rank images around a query"
+    name, label = "rank", "Ranking"
     shown = Shown
 
     def shape(self, study: Study) -> tuple[int, int]:
@@ -48,16 +48,15 @@ class Ranking(SimilarityKind):
         return list(map(score_of, answers))
 
     def review(self, study: Study, answers: Sequence[Answer]) -> list[dict[str, Any]]:
-        images, reviewed = addresses_of(study, [answer.trial for answer in answers]), []
-        for answer, names, shown in zip(answers, names_of(study, answers), images, strict=True):
-            ranks = {place + 1: rank for rank, place in enumerate(answer.choices, 1)}
-            pictures = [
-                {"name": name, "image": shown[place], "rank": ranks.get(place)}
-                for place, name in enumerate(names)
-            ]
-            about = {"query": names[0], "references": names[1:], "choices": answer.choices}
-            reviewed.append(about | {"pictures": pictures})
-        return reviewed
+        return [
+            {
+                "query": pictures[0]["name"],
+                "references": [picture["name"] for picture in pictures[1:]],
+                "choices": answer.choices,
+                "pictures": pictures,
+            }
+            for answer, pictures in zip(answers, pictures_of(study, answers, 1), strict=True)
+        ]
 
     def procedure(self, study_settings: Mapping[str, Any]) -> list[str]:
         choose, catches = study_settings["choose"], study_settings["catch_trials"]
