@@ -21,7 +21,8 @@ class TestARelease:
         with deployment.serving(), deployment.api() as api:
             stored = api.get("studies/flowers/judgments.csv?include=all").content
             assert stored == (release / "answers.csv").read_bytes()
-            assert not api.get("studies/flowers/").json()["settings"]["exclude_at_chance"]
+            settings = api.get("studies/flowers/").json()["settings"]
+            assert (settings["exclude_at_chance"], settings["markdown"]) == (False, False)
             assert api.get("studies/flowers/review/1/").json()["median_rt_ms"] > 1000
             image = api.get("studies/flowers/stimuli/").json()[0]["image"]
             assert httpx.get(deployment.url + image).content.startswith(b"\xff\xd8")

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any, NoReturn, cast
 
+from django.utils.translation import gettext_noop
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import AuthenticationFailed, ErrorDetail, Throttled
@@ -84,7 +85,9 @@ class ParticipantView(APIView):
         """The session with its study. A withdrawal has deleted it if it is gone."""
         session = sql.find(Session, "key", self.request.auth)
         if session is None and withdrawal.has_withdrawn(str(self.request.auth)):
-            raise AuthenticationFailed("You have withdrawn from this study.", "withdrawn")
+            raise AuthenticationFailed(
+                gettext_noop("You have withdrawn from this study."), "withdrawn"
+            )
         if session is None or (study := sql.find(Study, "id", session.study_id)) is None:
             raise AuthenticationFailed(BAD_TOKEN)
         session.study = study
@@ -99,7 +102,9 @@ class StartView(APIView):
     def throttled(self, request: Request, wait: float) -> NoReturn:
         """The page shows this sentence to the participant."""
         error = Throttled(wait)
-        words = "Many people on your network have just started. Please try again in a few minutes."
+        words = gettext_noop(
+            "Many people on your network have just started. Please try again in a few minutes."
+        )
         error.detail = ErrorDetail(words, "throttled")
         raise error
 

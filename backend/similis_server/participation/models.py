@@ -87,6 +87,8 @@ class Session(models.Model):
     catch_image = models.CharField(
         max_length=10, choices=Study.CatchImage, default=Study.CatchImage.MIRRORED
     )
+    question = models.CharField(max_length=300, blank=True, help_text="Empty: the usual one.")
+    language = models.CharField(max_length=10, default="en")
     started_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)

@@ -24,6 +24,7 @@ from similis_server.recruiting.services import mturk_sites
 from similis_server.recruiting.withdrawal import withdraw
 from similis_server.studies.files import COPIES
 from similis_server.studies.models import Study
+from similis_server.studies.wording import texts_of
 
 _PREVIEW_TRIALS = 3
 # MTurk redirects a submitted form among its own hosts, and browsers check each step.
@@ -76,6 +77,7 @@ def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
         "minutes": session_minutes(study),
         "consent_version": study.consent_version,
         "copies": COPIES if settings.S3_BUCKET else "",
+        "texts": texts_of(study),
         "practice": practice_trial(study),
     }
     return render(request, "participant/study.html", {"study": study, "config": config | mode})

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_noop
 
 from similis_server.core import sql
 from similis_server.core.refusals import Conflict, Forbidden
@@ -119,11 +120,15 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
     address = address_digest(arrival.address)
     room = study.state == Study.State.OPEN if arrival.has_place else accepting(study, address)
     if not (draft.trials and room):
-        raise Forbidden("This study is not taking new participants.", "not_accepting")
+        raise Forbidden(gettext_noop("This study is not taking new participants."), "not_accepting")
     if not (is_new or may_start(participant, study)):
-        raise Forbidden("You have already taken part in this study.", "already_participated")
+        raise Forbidden(
+            gettext_noop("You have already taken part in this study."), "already_participated"
+        )
     if arrival.consent_version not in ("", study.consent_version):
-        raise Conflict("The consent text has changed. Please read it again.", "consent_changed")
+        raise Conflict(
+            gettext_noop("The consent text has changed. Please read it again."), "consent_changed"
+        )
     if arrival.simulated and not study.allow_simulated:
         raise Forbidden("This study takes no simulated participants.", "simulated")
 

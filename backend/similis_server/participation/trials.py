@@ -87,8 +87,10 @@ def _runs(trials: list[PlannedTrial]) -> Iterator[tuple[TrialKind, list[PlannedT
 
 
 def _present(study: Study, trials: list[PlannedTrial]) -> list[dict[str, Any]]:
+    asked = {"question": study.question} if study.question else {}
     return [
         {"position": trial.position, "kind": kind.name, **shown}
+        | (asked if kind.name == study.task else {})
         for kind, run in _runs(trials)
         for trial, shown in zip(run, kind.present(study, run), strict=True)
     ]

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils.translation import gettext_noop
 
 from similis_server.core.refusals import Forbidden, Refusal
 from similis_server.participation.models import Session
@@ -20,6 +21,7 @@ from similis_server.recruiting.services.prolific import Prolific
 from similis_server.recruiting.work import Work, hand_over, unclaimed_work, work_of
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
+from similis_server.studies.wording import say
 
 
 class Ended(TypedDict):
@@ -95,7 +97,7 @@ def admit(study: Study, arrival: Arrival, ticket: Ticket) -> Session:
             hand_over(work, place)
         session = (place.successor or place).session
     if session is None:
-        raise Forbidden("You have withdrawn from this study.", "withdrawn")
+        raise Forbidden(gettext_noop("You have withdrawn from this study."), "withdrawn")
     return session
 
 
@@ -153,19 +155,26 @@ def _ask_about_earlier_places(study: Study, ticket: Ticket, batch: Batch | None)
         except ServiceError:
             if place.status == Submission.Status.WORKING:
                 raise Busy(
-                    f"We cannot reach {ticket.service.label} to ask about your earlier work, which "
-                    "is safe. Please try again in a moment.",
+                    say(
+                        study,
+                        "We cannot reach {site} to ask about your earlier work, which "
+                        "is safe. Please try again in a moment.",
+                        site=ticket.service.label,
+                    ),
                     "unavailable",
                 ) from None
 
 
 def _withdrawn(work: Work, place: Submission) -> Ended:
-    text, way_back = "Your answers have been deleted.", None
+    text, way_back = gettext_noop("Your answers have been deleted."), None
     if work.finished and work.unclaimed:
         way_back = exit_from(place, work.holder.withdrawn_code)
     if way_back:
-        text += " You keep your pay: if you have not submitted yet, press this button."
-    return Ended(title="You have withdrawn", text=text, exit=way_back)
+        text = gettext_noop(
+            "Your answers have been deleted. You keep your pay: if you have not submitted yet, "
+            "press this button."
+        )
+    return Ended(title=gettext_noop("You have withdrawn"), text=text, exit=way_back)
 
 
 def _finished_elsewhere(study: Study, terms: Terms, person: str) -> Ended | None:
@@ -174,8 +183,12 @@ def _finished_elsewhere(study: Study, terms: Terms, person: str) -> Ended | None
         return None
     theirs = study.submissions.filter(service=Service.LINK, person=person)
     if place := theirs.filter(session__state=Session.State.FINISHED).first():
-        text = "Your answers are saved. If you have not been credited yet, press this button."
-        return Ended(title="You have already finished", text=text, exit=exit_from(place, ""))
+        text = gettext_noop(
+            "Your answers are saved. If you have not been credited yet, press this button."
+        )
+        return Ended(
+            title=gettext_noop("You have already finished"), text=text, exit=exit_from(place, "")
+        )
     return None
 
 
@@ -203,7 +216,10 @@ def _vouched_batch(study: Study, ticket: Ticket) -> Batch | None:
         # MTurk may be showing a HIT whose ID has yet to reach us.
         return None
     if batch is None:
-        raise Forbidden(f"{ticket.service.label} has no such place in this study.", "unverified")
+        raise Forbidden(
+            say(study, "{site} has no such place in this study.", site=ticket.service.label),
+            "unverified",
+        )
     return batch
 
 
@@ -212,5 +228,7 @@ def _ask_prolific(ticket: Ticket, campaign: Campaign, ours: QuerySet[Batch]) -> 
     if report.person != ticket.person or ticket.listing not in listings:
         return None
     if report.status in (Submission.Status.LAPSED, Submission.Status.REJECTED):
-        raise Forbidden("Your place on Prolific has ended, so work would go unpaid.", "lapsed")
+        raise Forbidden(
+            gettext_noop("Your place on Prolific has ended, so work would go unpaid."), "lapsed"
+        )
     return ours.filter(external_id__in=listings).first()

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext_noop
 
 from similis_server.core.refusals import Refusal
 from similis_server.participation.models import Session
@@ -16,6 +17,7 @@ from similis_server.recruiting.services import mturk_sites
 from similis_server.recruiting.services.prolific import COMPLETION_URL
 from similis_server.recruiting.work import work_of
 from similis_server.studies.models import Study
+from similis_server.studies.wording import say
 
 MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 PARAMETERS = {
@@ -141,10 +143,18 @@ def farewell(session: Session) -> Farewell:
     if place.batch and (claim := (work := work_of(place)).claim):
         site = place.campaign.site
         if claim.kind == Payment.Kind.COMPENSATION:
-            notice = f"Your reward is being paid as a bonus, so please do not submit on {site}."
+            notice = say(
+                place.study,
+                "Your reward is being paid as a bonus, so please do not submit on {site}.",
+                site=site,
+            )
             return Farewell(exit=None, notice=notice)
         if len(work.places) > 1:
-            notice = f"This work is handed in. If you hold another place on {site}, return it."
+            notice = say(
+                place.study,
+                "This work is handed in. If you hold another place on {site}, return it.",
+                site=site,
+            )
             return Farewell(exit=None, notice=notice)
     return Farewell(exit=exit_from(place, session.completion_code), notice="")
 
@@ -155,16 +165,20 @@ def exit_from(place: Submission, code: str) -> Exit | None:
         url = f"{place.submit_to}/mturk/externalSubmit"
         form = {"assignmentId": place.external_id, "completion_code": code}
         return (
-            Exit(label="Submit the HIT", url=url, form=form, code=None) if place.submit_to else None
+            Exit(label=gettext_noop("Submit the HIT"), url=url, form=form, code=None)
+            if place.submit_to
+            else None
         )
 
     terms = terms_of(place.study)
     if place.service == Service.PROLIFIC:
         shared = place.campaign.code if place.batch else terms.prolific_code
         url = f"{COMPLETION_URL}?{urlencode({'cc': shared or code})}"
-        return Exit(label="Return to Prolific", url=url, form=None, code=shared or None)
+        return Exit(
+            label=gettext_noop("Return to Prolific"), url=url, form=None, code=shared or None
+        )
 
     if not terms.redirect_url or ("{id}" in terms.redirect_url and not place.person):
         return None
     url = terms.redirect_url.replace("{code}", code).replace("{id}", quote(place.person, ""))
-    return Exit(label="Continue", url=url, form=None, code=None)
+    return Exit(label=gettext_noop("Continue"), url=url, form=None, code=None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from similis_server.core.refusals import NotFound
 from similis_server.participation.models import Participant, Session
@@ -36,11 +37,15 @@ def withdraw(study: Study, code: str) -> Withdrawn:
     shared = [terms_of(study).prolific_code, *study.campaigns.values_list("code", flat=True)]
     if typed and typed in map(_as_stored, shared):
         raise NotFound(
-            "That is the code for Prolific, which everyone shares. Your own code for withdrawing "
-            "stands below it on the last page.",
+            gettext_noop(
+                "That is the code for Prolific, which everyone shares. Your own code for "
+                "withdrawing stands below it on the last page."
+            ),
             "not_found",
         )
-    raise NotFound("No answers are stored under that code. It may be mistyped.", "not_found")
+    raise NotFound(
+        gettext_noop("No answers are stored under that code. It may be mistyped."), "not_found"
+    )
 
 
 def has_withdrawn(session_key: str) -> bool:

@@ -1,6 +1,6 @@
 """A paragraph for a paper's methods section, from a release's manifest and settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from statistics import fmean
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from similis_server.kinds import TrialKind, all_kinds
 from similis_server.studies.models import Study
+from similis_server.studies.wording import LANGUAGES
 
 _CHOSEN_BY = {
     "random": "drawn at random",
@@ -27,6 +28,7 @@ def methods_paragraph(
     origins = [f"{n:,} were {_CHOSEN_BY[origin]}" for origin, n in counts["origins"].items()]
     procedure = [
         *task.procedure(as_run(settings, counts)),
+        *wording_sentences(as_run(settings, counts)),
         *events,
         *exclusion_sentences(settings, counts),
     ]
@@ -65,6 +67,25 @@ def as_run(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> dict[str, 
         elif sizes:
             really[name] = " or ".join(f"{n} ({_some(sizes[n], 'session')})" for n in sizes)
     return really
+
+
+def wording_sentences(as_it_ran: Mapping[str, Any]) -> list[str]:
+    """On the question and the language, where they were not the usual ones."""
+
+    def each(setting: str, words: Callable[[str], str]) -> str:
+        had = as_it_ran[setting]
+        counted = len(had) > 1
+        return " or ".join(words(v) + f" ({_some(had[v], 'session')})" * counted for v in had)
+
+    sentences = []
+    if any(as_it_ran["question"]):
+        asked = each("question", lambda text: f"“{text}”" if text else "the usual one")
+        sentences.append(f"The question was {asked}.")
+    if set(as_it_ran["language"]) - {"en"}:
+        sentences.append(f"The pages were in {each('language', LANGUAGES.__getitem__)}.")
+    if as_it_ran["replacements"]:
+        sentences.append("Some of the software's own wording was replaced.")
+    return sentences
 
 
 def exclusion_sentences(settings: Mapping[str, Any], counts: Mapping[str, Any]) -> list[str]:

@@ -16,6 +16,8 @@ from similis_server.kinds import all_kinds, first_task, task_of, tasks
 from similis_server.studies.models import MAX_SESSION_TRIALS, Study
 
 SETTING_NAMES = [name for names in Study.SETTINGS.values() for name in names]
+_TRANSLATED = ["title", "consent_text"]
+"""Settings that follow the language until a researcher writes their own."""
 _FITTED = ["catch_trials", "min_grade", "min_rt_ms"]
 """Settings whose right value depends on the shape of the trial, each on those before it too."""
 
@@ -74,6 +76,9 @@ def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
     """
     if unknown := sorted(set(changes) - set(SETTING_NAMES)):
         raise Refusal(f"{unknown[0]!r} is not a setting. Settings: {', '.join(SETTING_NAMES)}.")
+    usual = [
+        n for n in _TRANSLATED if n not in changes and getattr(study, n) == study.usual_text(n)
+    ]
     following = [
         name
         for name in _FITTED
@@ -84,6 +89,8 @@ def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
     for name, value in _with_task(study, changes).items():
         setattr(study, name, _as_typed(name, value) if isinstance(value, str) else value)
     validate(study, following)
+    for name in usual:
+        setattr(study, name, study.usual_text(name))
 
 
 def _with_task(study: Study, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -164,7 +171,7 @@ def change_settings(study_id: int, changes: Mapping[str, Any]) -> Study:
     moved = [name for name, value in before.items() if getattr(study, name) != value]
     if moved and study.state != Study.State.DRAFT:
         raise Conflict(f"{moved[0]} cannot change once the study has opened.", "setting_locked")
-    study.save(update_fields=[*changes, *_FITTED, *Study.LOCKED_ONCE_OPEN])
+    study.save(update_fields=[*changes, *_TRANSLATED, *_FITTED, *Study.LOCKED_ONCE_OPEN])
     return study
 
 

@@ -13,6 +13,7 @@ from django.db import models
 
 from similis.stimuli.sources import MAX_NAME_LENGTH
 from similis_server.kinds import study_kinds, task_of, tasks
+from similis_server.studies import wording
 
 MIN_STIMULI = 10
 MAX_SESSION_TRIALS = 1000
@@ -92,10 +93,31 @@ class Study(models.Model):
     consent_text = models.TextField(
         max_length=50_000,
         default=DEFAULT_CONSENT,
-        help_text="Plain text. Each session keeps the version that it agreed to.",
+        help_text="Each session keeps the version that it agreed to.",
     )
     instructions = models.TextField(
         max_length=50_000, blank=True, help_text="Shown beside the built-in task instructions."
+    )
+    markdown = models.BooleanField(
+        default=True,
+        help_text="Read those two as Markdown, with headings, lists and links. HTML stays text.",
+    )
+    question = models.CharField(
+        max_length=300,
+        blank=True,
+        help_text="Asked on every trial, and recorded with each session. Empty: the usual one.",
+    )
+    language = models.CharField(
+        max_length=10,
+        choices=wording.LANGUAGES,
+        default="en",
+        help_text="Of Similis's own words. A language model translated them, unreviewed.",
+    )
+    replacements = models.TextField(
+        max_length=50_000,
+        blank=True,
+        validators=[wording.validate_replacements],
+        help_text="For any of Similis's own words, a line each, such as: Next = Go on",
     )
 
     references = models.PositiveSmallIntegerField(
@@ -221,7 +243,15 @@ class Study(models.Model):
     objects = StudyQuerySet.as_manager()
 
     SETTINGS: ClassVar[dict[str, list[str]]] = {
-        "What participants read": ["title", "consent_text", "instructions"],
+        "What participants read": [
+            "title",
+            "language",
+            "question",
+            "consent_text",
+            "instructions",
+            "markdown",
+            "replacements",
+        ],
         "Trials": [
             "task",
             "references",
@@ -248,8 +278,8 @@ class Study(models.Model):
     LOCKED_ONCE_OPEN: ClassVar[list[str]] = ["task", "references", "choose", "catch_second_score"]
     """Settings that give stored trials and grades their meaning."""
 
-    KEPT_BY_SESSIONS: ClassVar[list[str]] = ["catch_image"]
-    """Settings that each session records at its start, and is shown by to its end."""
+    KEPT_BY_SESSIONS: ClassVar[list[str]] = ["catch_image", "question", "language"]
+    """Settings that each session records at its start. Its trials follow them to its end."""
 
     class Meta:
         ordering = ["-created_at"]
@@ -276,13 +306,22 @@ class Study(models.Model):
         return f"studies/{self.key}"
 
     @property
+    def direction(self) -> str:
+        """In which the participant's pages are written."""
+        return "rtl" if self.language in wording.RIGHT_TO_LEFT else "ltr"
+
+    @property
     def consent_version(self) -> str:
         return hashlib.sha256(self.consent_text.encode()).hexdigest()[:12]
 
     @property
     def has_placeholder_consent(self) -> bool:
-        placeholder = task_of(self).default_settings.get("consent_text", DEFAULT_CONSENT)
-        return bool(self.consent_text == placeholder)
+        return self.consent_text == self.usual_text("consent_text")
+
+    def usual_text(self, setting: str) -> str:
+        """The title or consent text that such a study starts with, in its language."""
+        english = task_of(self).default_settings.get(setting, getattr(Study(), setting))
+        return wording.translated(english, self.language)
 
     @property
     def ordinary_trials(self) -> int:

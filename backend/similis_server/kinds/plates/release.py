@@ -16,7 +16,13 @@ from similis_server.kinds.plates.options import PLATE_SETTINGS
 from similis_server.kinds.plates.readings import PLATE_COLUMNS, list_plates
 from similis_server.releases.anonymity import anonymous_judgments
 from similis_server.releases.archive import manifest_of, pack, write, write_json
-from similis_server.releases.methods import as_run, data_sentences, exclusion_sentences, listed
+from similis_server.releases.methods import (
+    as_run,
+    data_sentences,
+    exclusion_sentences,
+    listed,
+    wording_sentences,
+)
 from similis_server.releases.models import Release
 
 
@@ -67,6 +73,7 @@ def _paragraph(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
         f"In {masks} of them, the catch trials, the characters were shown plainly: the share that "
         "was read, ignoring case, was the session's grade and the weight of its answers."
         * bool(masks),
+        *wording_sentences(settings),
         *exclusion_sentences(settings, counts),
         *data_sentences(counts),
         "An answer was scored as right if it matched exactly.",

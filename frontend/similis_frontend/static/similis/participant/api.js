@@ -1,6 +1,7 @@
 /** @file The participant's side of the REST API. Every call is safe to repeat, and is retried. */
 
 import { persistently } from "./retry.js";
+import { say } from "./texts.js";
 
 /**
  * @typedef {{token: string, total: number}} Session
@@ -24,7 +25,7 @@ export class Refusal extends Error {
    * @param {{detail?: string, code?: string}} body
    */
   constructor(status, body) {
-    super(body.detail ?? "The server did not accept the request.");
+    super(body.detail ? say(body.detail) : say("The server did not accept the request."));
     this.status = status;
     this.code = body.code;
   }

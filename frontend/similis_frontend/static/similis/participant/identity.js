@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 import { Outbox } from "./outbox.js";
 import { ask } from "./screens.js";
 import { People, randomKey } from "./storage.js";
+import { say } from "./texts.js";
 
 /**
  * @typedef {object} Visitor
@@ -34,7 +35,7 @@ export async function identify(slug, identity) {
     location.reload();
   };
   for (const button of document.querySelectorAll("[data-not-you]")) {
-    if (inLab) button.textContent = "Next participant";
+    if (inLab) button.textContent = say("Next participant");
     Object.assign(button, { hidden: false, onclick: become(randomKey()) });
   }
   byId("resumed").hidden = inLab || present === null || !store.get("session");

@@ -6,26 +6,37 @@ import { identify } from "./identity.js";
 import { imagesOf } from "./images.js";
 import { instructionsFor } from "./kinds/index.js";
 import { Outbox } from "./outbox.js";
-import { ask, showCodes, showFinished, showMessage, showProgress, watchPage } from "./screens.js";
+import {
+  ask,
+  showCodes,
+  showCount,
+  showFinished,
+  showMessage,
+  showProgress,
+  watchPage,
+} from "./screens.js";
 import { randomKey } from "./storage.js";
+import { say } from "./texts.js";
 import { answerAll, prefetch, present, waitFor } from "./trials.js";
 
-const CLOSED = "This study is not open";
+const CLOSED = say("This study is not open");
 
 /** The title of each refusal that we expect, and its button if trying again can help. */
 const REFUSALS = {
   not_accepting: [CLOSED],
-  already_participated: ["You have already taken part"],
-  withdrawn: ["You have withdrawn"],
-  lapsed: ["Your place has ended"],
-  unverified: ["This link does not work"],
-  bad_link: ["This link does not work"],
-  consent_changed: ["The consent form has changed", "Read the new form"],
-  throttled: ["Please wait a moment", "Try again"],
+  already_participated: [say("You have already taken part")],
+  withdrawn: [say("You have withdrawn")],
+  lapsed: [say("Your place has ended")],
+  unverified: [say("This link does not work")],
+  bad_link: [say("This link does not work")],
+  consent_changed: [say("The consent form has changed"), say("Read the new form")],
+  throttled: [say("Please wait a moment"), say("Try again")],
 };
 
 const config = JSON.parse(byId("config").textContent);
-const GIVE_BACK = config.recruiter ? ` Please return your place on ${config.recruiter}.` : "";
+const GIVE_BACK = config.recruiter
+  ? ` ${say("Please return your place on {site}.", { site: config.recruiter })}`
+  : "";
 /** @type {import("./identity.js").Visitor} */
 let visitor;
 /** @type {import("./storage.js").Store} */
@@ -37,9 +48,8 @@ if (CSS.supports("container-type", "size")) {
   (ways[config.preview] ?? visit)().catch(explain);
 } else {
   showMessage(
-    "This browser is too old for the study",
-    "It cannot lay out the questions. Please open your link in a current version of Chrome, " +
-      "Edge, Firefox or Safari.",
+    say("This browser is too old for the study"),
+    say("Please open your link in a current version of Chrome, Edge, Firefox or Safari."),
   );
 }
 
@@ -51,10 +61,8 @@ async function visit() {
   let session = config.resume ? await resume() : store.get("session");
   if (!session && config.ended) await showEnded();
   if (!session && !config.accepting) {
-    await showMessage(
-      CLOSED,
-      `It is not taking new participants now.${GIVE_BACK} Thank you for your interest.`,
-    );
+    const text = say("It is not taking new participants now. Thank you for your interest.");
+    await showMessage(CLOSED, text + GIVE_BACK);
   }
   for (;;) {
     session ??= await join();
@@ -80,7 +88,7 @@ function resume() {
 
 /** @returns {Promise<never>} Tells someone whose part is over what is left to do. */
 function showEnded() {
-  return showMessage(config.ended.title, config.ended.text, "", config.ended.exit);
+  return showMessage(say(config.ended.title), say(config.ended.text), "", config.ended.exit);
 }
 
 /**
@@ -88,9 +96,9 @@ function showEnded() {
  * @returns {Promise<void>}
  */
 async function previewHit() {
-  const text = "That was a sample, and it was not recorded.";
+  const text = say("That was a sample, and it was not recorded.");
   await practise(config.practice, async () => {
-    await showMessage("Accept the HIT to take part", text, "Try it again");
+    await showMessage(say("Accept the HIT to take part"), text, say("Try it again"));
     return true;
   });
 }
@@ -103,7 +111,7 @@ async function previewSession() {
   await askConsent();
   await practise(config.practice);
   for (const [done, trial] of config.samples.entries()) {
-    showProgress(`${done + 1} of ${config.samples.length}`, done / config.samples.length);
+    showCount(done + 1, config.samples.length, done);
     await present(trial);
   }
   await showFinished(["PREVIEW"], {});
@@ -123,9 +131,9 @@ async function join() {
 async function askConsent() {
   while ((await ask("consent")) !== "agree") {
     await showMessage(
-      "You have chosen not to take part",
-      "No session was started. You can close this page.",
-      "Back to the consent form",
+      say("You have chosen not to take part"),
+      say("No session was started. You can close this page."),
+      say("Back to the consent form"),
     );
   }
 }
@@ -140,7 +148,7 @@ async function start() {
     consent_version: config.consent_version,
     browser: store.get("browser"),
   });
-  const session = await waitFor("Starting…", starting);
+  const session = await waitFor(say("Starting…"), starting);
   store.set("session", session);
   store.set("finished", null);
   visitor.consented();
@@ -155,7 +163,7 @@ async function start() {
 async function complete(session) {
   const outbox = new Outbox(store, session);
   const remaining = outbox.emptied().then(() => fetchTrials(session));
-  const batch = await waitFor("Loading…", remaining);
+  const batch = await waitFor(say("Loading…"), remaining);
   if (batch.answered === 0 && !store.get("practised")) {
     imagesOf(config.practice);
     prefetch(batch.trials);
@@ -163,7 +171,7 @@ async function complete(session) {
     store.set("practised", true);
   }
   await answerAll(session, batch, outbox);
-  return waitFor("Getting your completion code…", finishSession(session));
+  return waitFor(say("Getting your completion code…"), finishSession(session));
 }
 
 /**
@@ -175,7 +183,7 @@ async function practise(trial, again = async () => (await ask("ready")) === "aga
   byId("task").replaceChildren(...instructionsFor(trial));
   do {
     await ask("instructions");
-    showProgress("Practice");
+    showProgress(say("Practice"));
     await present(trial);
     showProgress("");
   } while (await again());
@@ -190,19 +198,19 @@ async function explain(error) {
   showProgress("");
   if (!(error instanceof Refusal)) {
     console.error(error);
-    const text = "The answers that you have given are kept. Reload the page to carry on.";
-    await showMessage("Something went wrong", text, "Reload");
+    const text = say("The answers that you have given are kept. Reload the page to carry on.");
+    await showMessage(say("Something went wrong"), text, say("Reload"));
   } else if (error.status === 401 && error.code === "withdrawn") {
     for (const name of ["session", "codes", "finished"]) store.set(name, null);
     showCodes([]);
-    await (config.ended ? showEnded() : showMessage("You have withdrawn", error.message));
+    await (config.ended ? showEnded() : showMessage(say("You have withdrawn"), error.message));
   } else if (error.status === 401) {
     if (config.ended) await showEnded();
-    const text = "The server no longer knows it. If you are owed payment, tell the researchers.";
-    await showMessage("This session has ended", text, "Start again");
+    const text = say("The server no longer knows it. If you are owed payment, tell the researchers.");
+    await showMessage(say("This session has ended"), text, say("Start again"));
     store.set("session", null);
   } else {
-    const [title, action] = REFUSALS[error.code] ?? ["Something went wrong", "Try again"];
+    const [title, action] = REFUSALS[error.code] ?? [say("Something went wrong"), say("Try again")];
     await showMessage(title, error.message + (action ? "" : GIVE_BACK), action);
   }
   location.reload();

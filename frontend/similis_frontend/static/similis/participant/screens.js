@@ -2,6 +2,7 @@
 
 import { byId, element, pressed } from "./dom.js";
 import { connection } from "./retry.js";
+import { say } from "./texts.js";
 
 const DOUBLE_TAP_MS = 500;
 
@@ -106,13 +107,15 @@ export function showFinished(codes, { may_repeat: mayRepeat, exit, notice }) {
   byId("own-code").hidden = code.textContent === codes.at(-1);
   byId("own-code").querySelector("code").textContent = codes.at(-1);
   Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
-  copy.textContent = "Copy";
+  copy.textContent = say("Copy");
   copy.onclick = () => {
     getSelection().selectAllChildren(code);
     // Unlike navigator.clipboard, this works over plain HTTP and in another site's frame.
-    if (document.execCommand("copy")) copy.textContent = "Copied";
+    if (document.execCommand("copy")) copy.textContent = say("Copied");
   };
-  byId("earlier").textContent = `Your earlier codes: ${codes.slice(0, -1).join(", ")}`;
+  byId("earlier").textContent = say("Your earlier codes: {codes}", {
+    codes: codes.slice(0, -1).join(", "),
+  });
   byId("earlier").hidden = codes.length < 2;
   byId("repeat").hidden = !mayRepeat;
   byId("way-back").hidden = !exit;
@@ -133,11 +136,11 @@ export function showFinished(codes, { may_repeat: mayRepeat, exit, notice }) {
  */
 function wayBack({ label, url, form }) {
   const look = { class: "button primary" };
-  if (!form) return element("a", { ...look, href: url }, label);
+  if (!form) return element("a", { ...look, href: url }, say(label));
   const fields = Object.entries(form).map(([name, value]) =>
     element("input", { type: "hidden", name, value }),
   );
-  const button = element("button", look, label);
+  const button = element("button", look, say(label));
   return element("form", { method: "post", action: url }, ...fields, button);
 }
 
@@ -148,6 +151,15 @@ function wayBack({ label, url, form }) {
 export function showProgress(text, share) {
   byId("count").textContent = text;
   Object.assign(byId("progress"), { hidden: share === undefined, value: share ?? 0 });
+}
+
+/**
+ * @param {number} number Of the question that is shown.
+ * @param {number} total
+ * @param {number} answered
+ */
+export function showCount(number, total, answered) {
+  showProgress(say("{number} of {total}", { number, total }), answered / total);
 }
 
 /** Note taps, keep the keys working, and say in the bar when requests are failing. */
@@ -166,7 +178,7 @@ export function watchPage() {
 
   const badge = byId("connection");
   connection.addEventListener("trouble", () => {
-    Object.assign(badge, { textContent: "Reconnecting…", hidden: false });
+    Object.assign(badge, { textContent: say("Reconnecting…"), hidden: false });
   });
   connection.addEventListener("recovered", () => (badge.hidden = true));
 }

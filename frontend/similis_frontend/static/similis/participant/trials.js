@@ -4,13 +4,15 @@ import { fetchTrials } from "./api.js";
 import { byId } from "./dom.js";
 import { imagesOf } from "./images.js";
 import { kindOf } from "./kinds/index.js";
-import { show, showProgress, showWaiting } from "./screens.js";
+import { show, showCount, showWaiting } from "./screens.js";
+import { say } from "./texts.js";
 
 const TRIALS_PREFETCHED = 5;
 const TOP_UP_AT = 15;
-const CONNECTION_HELP =
+const CONNECTION_HELP = say(
   "This is taking longer than usual. Check your connection and keep this page open: " +
-  "it keeps trying, and no answer is lost. If this goes on, please tell the researchers.";
+    "it keeps trying, and no answer is lost. If this goes on, please tell the researchers.",
+);
 
 /**
  * Start loading the images of the next few trials.
@@ -39,7 +41,8 @@ export function waitFor(title, arrival) {
  * @returns {Promise<object>} The answer.
  */
 export async function present(trial, failure = new Promise(() => {})) {
-  const images = await waitFor("Loading the images…", Promise.race([failure, imagesOf(trial)]));
+  const loading = Promise.race([failure, imagesOf(trial)]);
+  const images = await waitFor(say("Loading the images…"), loading);
   const answer = new Promise((resolve) => {
     // The clock starts with the first frame that shows the trial, which a hidden tab puts off.
     let onset = Infinity;
@@ -66,7 +69,7 @@ export async function answerAll(session, first, outbox) {
   for (let batch = first; batch.trials.length;) {
     await answerFrom(session, batch, outbox);
     const remaining = outbox.emptied().then(() => fetchTrials(session));
-    batch = await waitFor("Saving your answers…", remaining);
+    batch = await waitFor(say("Saving your answers…"), remaining);
   }
 }
 
@@ -91,11 +94,11 @@ async function answerFrom(session, { answered, total, trials }, outbox) {
       fetchTrials(session).then(extend, () => {});
     }
     prefetch(queue);
-    showProgress(`${answered + 1} of ${total}`, answered / total);
+    showCount(answered + 1, total, answered);
     const trial = queue.shift();
     outbox.add(trial.position, await present(trial, outbox.failure));
     byId("resumed").hidden = true;
     answered++;
-    showProgress(`${answered} of ${total}`, answered / total);
+    showCount(answered, total, answered);
   }
 }

@@ -1,6 +1,7 @@
 /** @file What trials share in which a person chooses among images, by mouse, touch or keyboard. */
 
 import { element } from "../dom.js";
+import { say, sayRich } from "../texts.js";
 
 /**
  * @typedef {object} Board What is particular to one kind of such trial.
@@ -22,8 +23,7 @@ const MAX_CLICKS = 200;
  * @returns {Node[]} Instructions.
  */
 export function guide(diagram, steps, count) {
-  const next = element("strong", {}, "Next");
-  const last = ["Press ", next, ". To undo a choice, choose that image again."];
+  const last = sayRich("Press **Next**. To undo a choice, choose that image again.");
   const list = element("ol", {}, ...[...steps, last].map((parts) => element("li", {}, ...parts)));
   diagram.setAttribute("aria-hidden", "true");
   return [
@@ -39,7 +39,7 @@ export function guide(diagram, steps, count) {
  */
 export function renderChoice(board, { images, elapsed, submit }) {
   const choose = board.marks.length;
-  const hints = [...board.hints, "Press Next when you are sure."];
+  const hints = [...board.hints, say("Press Next when you are sure.")];
   /** @type {number[]} */
   const choices = [];
   const clicks = [];
@@ -50,9 +50,9 @@ export function renderChoice(board, { images, elapsed, submit }) {
   const hint = element("span", { "aria-live": "polite" });
   // Every hint takes its room from the start, so that the images never move under a finger.
   const room = hints.map((text) => element("span", { class: "choice-room", "data-text": text }));
-  const next = element("button", { type: "button", class: "button primary" }, "Next");
+  const next = element("button", { type: "button", class: "button primary" }, say("Next"));
   // Focus starts on the question and not on an image, which would favour that one.
-  const heading = element("h1", { tabindex: -1, "data-focus": "" }, board.question);
+  const heading = element("h1", { tabindex: -1, "data-focus": "", dir: "auto" }, board.question);
   const root = element(
     "div",
     { class: "choice", tabindex: -1, "data-rows": board.rows },
@@ -72,7 +72,8 @@ export function renderChoice(board, { images, elapsed, submit }) {
       const mark = board.marks[choices.indexOf(index)];
       tile.querySelector(".tile-label").textContent = mark?.text ?? "";
       tile.setAttribute("aria-pressed", Boolean(mark));
-      tile.setAttribute("aria-label", `Image ${index + 1}${mark ? `, ${mark.spoken}` : ""}`);
+      const name = say("Image {number}", { number: index + 1 });
+      tile.setAttribute("aria-label", mark ? `${name}, ${mark.spoken}` : name);
     });
     hint.textContent = hints[choices.length];
     next.disabled = choices.length < choose;
@@ -136,8 +137,11 @@ export function renderChoice(board, { images, elapsed, submit }) {
  * @returns {(Node | string)[]}
  */
 function keyHelp(count) {
-  const choosing = ["Choose with ", key("1"), "–", key(`${count}`), ", or the arrow keys and "];
-  return [...choosing, key("Space"), ". Go on with ", key("Enter"), "."];
+  return sayRich("Choose with {digits}, or the arrow keys and {space}. Go on with {enter}.", {
+    digits: element("span", { dir: "ltr" }, key("1"), "–", key(`${count}`)),
+    space: key(say("Space")),
+    enter: key(say("Enter")),
+  });
 }
 
 /**

@@ -1,5 +1,7 @@
 /** @file The kinds of trial that the page can show, by the `kind` that the server sends. */
 
+import { element } from "../dom.js";
+import { sayRich } from "../texts.js";
 import * as oddOneOut from "./odd-one-out.js";
 import * as plate from "./plate.js";
 import * as rank from "./rank.js";
@@ -43,5 +45,8 @@ export function kindOf(trial) {
  */
 export function instructionsFor(practice) {
   const openings = Object.values(KINDS).flatMap((kind) => kind.opening?.(practice) ?? []);
-  return [...kindOf(practice).instructions(practice), ...openings];
+  const question = element("strong", { dir: "auto" }, practice.question ?? "");
+  const asked = element("p", {}, ...sayRich("Each time, you are asked: {question}", { question }));
+  const steps = kindOf(practice).instructions(practice);
+  return [...(practice.question ? [asked] : []), ...steps, ...openings];
 }

@@ -1,13 +1,14 @@
 /** @file The odd-one-out trial: of three images, choose the one that fits least. */
 
 import { element } from "../dom.js";
+import { say, sayRich } from "../texts.js";
 import { guide, label, renderChoice } from "./choice.js";
 
 /**
- * @typedef {{items: string[]}} OddOneOutTrial
+ * @typedef {{items: string[], question?: string}} OddOneOutTrial
  */
 
-const MARK = { text: "Odd one", spoken: "the odd one" };
+const MARK = { text: say("Odd one"), spoken: say("the odd one") };
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: 0, ArrowDown: 0 };
 
 /**
@@ -20,10 +21,9 @@ export function imageUrls(trial) {
 
 /** @returns {Node[]} */
 export function instructions() {
-  const bold = (text) => element("strong", {}, text);
   const steps = [
-    ["Look at all ", bold("three"), " images. Two of them go together better than the third."],
-    ["Click or tap the ", bold("odd one out"), ": the one that is least like the other two."],
+    sayRich("Look at all **three** images. Two of them go together better than the third."),
+    sayRich("Click or tap the **odd one out**: the one that is least like the other two."),
   ];
   const alike = () => element("div", { class: "tile" });
   const odd = element("div", { class: "tile chosen" }, label(MARK.text));
@@ -37,8 +37,8 @@ export function instructions() {
  */
 export function render(trial, controls) {
   const board = {
-    question: "Which image is the odd one out?",
-    hints: ["Choose the one that is least like the other two."],
+    question: trial.question ?? say("Which image is the odd one out?"),
+    hints: [say("Choose the one that is least like the other two.")],
     marks: [MARK],
     rows: 1,
     arrange,

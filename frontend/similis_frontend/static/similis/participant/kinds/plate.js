@@ -1,21 +1,22 @@
 /** @file The plate trial: type the two characters in a circle of dots, or say that none shows. */
 
 import { element } from "../dom.js";
+import { say, sayRich } from "../texts.js";
 
 /**
- * @typedef {{image: string, task: "numeric" | "alphanumeric"}} PlateTrial
+ * @typedef {{image: string, task: "numeric" | "alphanumeric", question?: string}} PlateTrial
  */
 
 const TASKS = {
   numeric: {
-    question: "Which number do you see?",
-    hint: "Two digits.",
+    question: say("Which number do you see?"),
+    hint: say("Two digits."),
     keyboard: "numeric",
     strangers: /[^0-9]/g,
   },
   alphanumeric: {
-    question: "Which two characters do you see?",
-    hint: "Letters or digits. Capitals matter.",
+    question: say("Which two characters do you see?"),
+    hint: say("Letters or digits. Capitals matter."),
     keyboard: "text",
     strangers: /[^0-9A-Za-z]/g,
   },
@@ -34,9 +35,11 @@ export function imageUrls(trial) {
  * @returns {Node[]}
  */
 export function opening({ opening_plates: count }) {
-  const text =
-    `The first ${count} questions are different: you type the two characters that you see in ` +
-    "a circle of dots. They are not a test of your eyesight, and do not affect your pay.";
+  const text = say(
+    "The first {count} questions are different: you type the two characters that you see in " +
+      "a circle of dots. They are not a test of your eyesight, and do not affect your pay.",
+    { count },
+  );
   return count ? [element("p", {}, text)] : [];
 }
 
@@ -45,19 +48,22 @@ export function opening({ opening_plates: count }) {
  * @returns {Node[]}
  */
 export function instructions({ task }) {
-  const bold = (text) => element("strong", {}, text);
   const steps = [
-    ["Each picture shows ", bold("two characters"), ", usually hidden in coloured dots."],
-    ["Type them from left to right, and press ", bold("Next"), "."],
-    ["Some may be very faint. If you cannot even guess, press ", bold("I can’t see it"), "."],
+    sayRich("Each picture shows **two characters**, usually hidden in coloured dots."),
+    sayRich("Type them from left to right, and press **Next**."),
+    sayRich("Some may be very faint. If you cannot even guess, press **I can’t see it**."),
   ];
   if (task === "alphanumeric") {
-    const never = ". The letters I, J, O and small L never appear.";
-    steps.splice(2, 0, ["Type ", bold("capital and small letters as you see them"), never]);
+    const cases = sayRich(
+      "Type **capital and small letters as you see them**. " +
+        "The letters I, J, O and small L never appear.",
+    );
+    steps.splice(2, 0, cases);
   }
+  const tint = say("Please turn off any night mode that tints your screen.");
   return [
     element("ol", { class: "plate-guide" }, ...steps.map((parts) => element("li", {}, ...parts))),
-    element("p", { class: "muted small" }, "Please turn off any night mode that tints your screen."),
+    element("p", { class: "muted small" }, tint),
   ];
 }
 
@@ -66,8 +72,8 @@ export function instructions({ task }) {
  * @param {import("./index.js").Controls} controls
  * @returns {HTMLElement}
  */
-export function render({ task }, { images: [image], submit }) {
-  const { question, hint, keyboard, strangers } = TASKS[task];
+export function render(trial, { images: [image], submit }) {
+  const { question, hint, keyboard, strangers } = { ...TASKS[trial.task], ...trial };
   const label = element("label", { for: "plate-response", tabindex: -1 }, question);
   const input = element("input", {
     id: "plate-response",
@@ -80,15 +86,15 @@ export function render({ task }, { images: [image], submit }) {
     spellcheck: "false",
     dir: "ltr",
   });
-  const next = element("button", { type: "button", class: "button primary", disabled: "" }, "Next");
-  const unseen = element("button", { type: "button", class: "button" }, "I can’t see it");
-  image.alt = "Two characters to read";
+  const next = element("button", { type: "button", class: "button primary" }, say("Next"));
+  next.disabled = true;
+  const unseen = element("button", { type: "button", class: "button" }, say("I can’t see it"));
+  image.alt = say("Two characters to read");
   image.draggable = false;
   // A touch screen's keyboard would cover the plate before it has been seen.
   (matchMedia("(pointer: coarse)").matches ? label : input).dataset.focus = "";
 
-  // East Asian keyboards type full-width forms, which NFKC makes plain.
-  const typed = () => input.value.normalize("NFKC").replace(strangers, "").slice(0, 2);
+  const typed = () => plain(input.value).replace(strangers, "").slice(0, 2);
   const tidy = (event) => {
     // Changing the text in mid-composition makes Android keyboards repeat it.
     if (!event.isComposing && input.value !== typed()) input.value = typed();
@@ -110,4 +116,14 @@ export function render({ task }, { images: [image], submit }) {
     element("div", { class: "plate-image" }, image),
     element("div", { class: "plate-answer" }, input, next, unseen),
   );
+}
+
+/**
+ * East Asian keyboards type full-width forms, and Arabic and Persian ones digits of their own.
+ * @param {string} text
+ * @returns {string} It in the characters that plates show.
+ */
+function plain(text) {
+  const digits = /[\u0660-\u0669\u06f0-\u06f9]/g;
+  return text.normalize("NFKC").replace(digits, (digit) => digit.charCodeAt(0) % 16);
 }

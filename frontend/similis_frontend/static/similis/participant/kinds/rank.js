@@ -1,14 +1,18 @@
 /** @file The n-rank-k trial: choose, in order, the references that are most like the query. */
 
 import { element } from "../dom.js";
+import { say, sayRich } from "../texts.js";
 import { guide, label, renderChoice } from "./choice.js";
 import { arrange, neighbour, rowCount } from "./rank-grid.js";
 
 /**
- * @typedef {{query: string, references: string[], choose: number}} RankTrial
+ * @typedef {{query: string, references: string[], choose: number, question?: string}} RankTrial
  */
 
-const ORDINALS = ["1st", "2nd", "3rd", "4th", "5th", "6th", "7th", "8th"];
+const ORDINALS = [
+  ...[say("1st"), say("2nd"), say("3rd"), say("4th")],
+  ...[say("5th"), say("6th"), say("7th")],
+];
 
 /**
  * @param {RankTrial} trial
@@ -23,14 +27,17 @@ export function imageUrls(trial) {
  * @returns {Node[]}
  */
 export function instructions({ references, choose }) {
-  const bold = (text) => element("strong", {}, text);
   const steps = [
-    ["Look at the image in the ", bold("centre"), "."],
-    ["Of the others, click or tap the one that is ", bold("most similar"), " to it."],
+    sayRich("Look at the image in the **centre**."),
+    sayRich("Of the others, click or tap the one that is **most similar** to it."),
   ];
-  if (choose > 1) {
-    const onwards = choose > 2 ? `, and so on until you have ranked ${choose}.` : ".";
-    steps.push(["Then choose the ", bold("second most similar"), onwards]);
+  if (choose === 2) steps.push(sayRich("Then choose the **second most similar**."));
+  if (choose > 2) {
+    steps.push(
+      sayRich("Then choose the **second most similar**, and so on until you have ranked {count}.", {
+        count: choose,
+      }),
+    );
   }
   const examples = references.map((_, index) => {
     const rank = references.length - 1 - index;
@@ -47,14 +54,17 @@ export function instructions({ references, choose }) {
  * @param {import("./index.js").Controls} controls
  * @returns {HTMLElement}
  */
-export function render({ choose }, controls) {
+export function render({ choose, question }, controls) {
   const [queryImage, ...images] = controls.images;
-  queryImage.alt = "The centre image";
-  const query = element("div", { class: "tile query" }, queryImage, label("Compare to this"));
+  queryImage.alt = say("The centre image");
+  const query = element("div", { class: "tile query" }, queryImage, label(say("Compare to this")));
   const board = {
-    question: question(choose),
+    question: question ?? usualQuestion(choose),
     hints: Array.from({ length: choose }, (_, chosen) => nextStep(chosen, choose)),
-    marks: ORDINALS.slice(0, choose).map((text) => ({ text, spoken: `ranked ${text}` })),
+    marks: ORDINALS.slice(0, choose).map((rank) => ({
+      text: rank,
+      spoken: say("ranked {rank}", { rank }),
+    })),
     rows: rowCount(images.length),
     arrange: (tiles) => arrange(query, tiles),
     neighbour: (from, key) => neighbour(images.length, from, key),
@@ -63,12 +73,12 @@ export function render({ choose }, controls) {
 }
 
 /**
- * @param {number} choose
+ * @param {number} count
  * @returns {string}
  */
-function question(choose) {
-  const which = choose === 1 ? "Which image is" : `Which ${choose} images are`;
-  return `${which} most similar to the one in the centre?`;
+function usualQuestion(count) {
+  if (count === 1) return say("Which image is most similar to the one in the centre?");
+  return say("Which {count} images are most similar to the one in the centre?", { count });
 }
 
 /**
@@ -77,6 +87,6 @@ function question(choose) {
  * @returns {string}
  */
 function nextStep(chosen, choose) {
-  if (chosen > 0) return `Now choose the ${ORDINALS[chosen]} most similar.`;
-  return choose === 1 ? "Choose one." : "Choose the most similar first.";
+  if (chosen > 0) return say("Now choose the {rank} most similar.", { rank: ORDINALS[chosen] });
+  return choose === 1 ? say("Choose one.") : say("Choose the most similar first.");
 }
