@@ -9,7 +9,7 @@ from similis_server.core.jobs.broker import celery_app
 SWEEP_SECONDS = 2
 
 app = celery_app()
-app.conf.include = ["similis_workers.tasks", "similis_workers.recruiting"]
+app.conf.include = ["similis_workers.tasks"]
 app.conf.beat_schedule = {
     task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
     for task in ("sweep", "recruiting.sweep")

@@ -3,6 +3,7 @@
 from django.utils.module_loading import import_string
 
 from similis_server.core.jobs import leases
+from similis_server.recruiting import sync
 from similis_server.rounds import schedule
 from similis_workers.app import app
 
@@ -24,6 +25,7 @@ JOBS = {
     "compute.network_features": ("networks.extraction", "extract", "fail"),
     "compute.score_networks": ("networks.leaderboard", "advance", "fail"),
     "compute.build_release": ("releases.stages", "advance", "fail"),
+    sync.TASK: ("recruiting.sync", "run", "give_up"),
 }
 
 
@@ -41,3 +43,8 @@ for task_name, functions in JOBS.items():
 @app.task(name="sweep")
 def sweep() -> None:
     schedule.sweep()
+
+
+@app.task(name="recruiting.sweep")
+def sweep_campaigns() -> None:
+    sync.sweep()

@@ -1,24 +1,26 @@
-"""Participants' endpoints that start and finish a session."""
+"""Participants' endpoints that start and finish a session, and how they prove which is theirs."""
 
 from functools import cached_property
 from typing import Any, NoReturn, cast
 
+from django.contrib.auth.models import AnonymousUser
 from django.utils.translation import gettext_noop
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, ErrorDetail, Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from similis_server.api.authentication import BAD_TOKEN, ParticipantAuthentication
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.throttles import SessionRateThrottle, client_address
 from similis_server.core import sql
 from similis_server.core.refusals import NotFound
 from similis_server.participation import sessions
 from similis_server.participation.models import Session
-from similis_server.participation.sessions import token_for
+from similis_server.participation.sessions import key_in, token_for
 from similis_server.recruiting import admission, links, withdrawal
 from similis_server.recruiting.budget import terms_of
 from similis_server.studies.models import Study
@@ -72,6 +74,32 @@ class FinishedSerializer(serializers.Serializer[Any]):
     may_repeat = serializers.BooleanField()
     exit = ExitSerializer(allow_null=True, help_text="The way back to the recruiter.")
     notice = serializers.CharField(help_text="Why there is no way back, if that needs saying.")
+
+
+BAD_TOKEN = "This session's token is missing or not valid."
+
+
+class ParticipantAuthentication(BaseAuthentication):
+    """Demands `Authorization: Bearer TOKEN`, and makes the session's key `request.auth`."""
+
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, str]:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or (key := key_in(token)) is None:
+            raise AuthenticationFailed(BAD_TOKEN)
+        return AnonymousUser(), key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class ParticipantScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    """Describes the above in the OpenAPI schema."""
+
+    target_class = ParticipantAuthentication
+    name = "participantToken"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
 
 
 class ParticipantView(APIView):

@@ -1,7 +1,18 @@
+"""The API's addresses, and its OpenAPI schema."""
+
+from functools import cache
+from typing import Any
+
 from csp.constants import UNSAFE_INLINE
 from csp.decorators import csp_update
+from django.http import HttpResponse
 from django.urls import include, path
-from drf_spectacular.views import SpectacularSwaggerSplitView
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.utils import extend_schema
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
 
 from similis_server.api import (
     charts,
@@ -14,17 +25,53 @@ from similis_server.api import (
     researchers,
     review,
     rounds,
-    schema,
     sessions,
     stimuli,
     studies,
     trials,
 )
 
+
+class SchemaView(SpectacularAPIView):
+    """Anyone may ask for the schema, so the second that it takes is spent only once."""
+
+    content_negotiation_class = DefaultContentNegotiation
+
+    @extend_schema(exclude=True)
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
+        form: Any = type(request.accepted_renderer)
+        return HttpResponse(_rendered(form), content_type=form.media_type)
+
+
+@cache
+def _rendered(form: type[BaseRenderer]) -> Any:
+    schema = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return form().render(schema, renderer_context={})
+
+
 # Swagger UI styles itself inline; its scripts stay under the strict policy.
 docs = csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view())
 
-_results = [
+_of_a_study = [
+    path("sessions/", sessions.StartView.as_view()),
+    path("", studies.StudyView.as_view(), name="api-study"),
+    path("stimuli/", stimuli.StimuliView.as_view(), name="api-stimuli"),
+    path("stimuli/<int:index>/", stimuli.StimulusView.as_view(), name="api-stimulus"),
+    path("stimuli/<int:index>/replacement/", stimuli.ReplacementView.as_view()),
+    path("charts/", charts.ChartsView.as_view(), name="charts"),
+    path("review/", review.SessionListView.as_view()),
+    path("review/<int:number>/", review.SessionReviewView.as_view(), name="api-review"),
+    path("rounds/", rounds.RoundsView.as_view(), name="api-rounds"),
+    path("neighbours/", rounds.NeighboursView.as_view(), name="neighbours"),
+    path("starter/", stimuli.StarterView.as_view(), name="api-starter"),
+    path("researchers/", researchers.ResearchersView.as_view(), name="api-researchers"),
+    path(
+        "researchers/<str:username>/",
+        researchers.OneResearcherView.as_view(),
+        name="api-researcher",
+    ),
+    path("model.npz", rounds.ModelView.as_view(), name="model"),
+    path("map/", rounds.MapView.as_view(), name="map"),
     *(
         path(f"judgments.{form}", exports.JudgmentsView.as_view(), {"form": form}, name=name)
         for form, name in (("csv", "judgments"), ("jsonl", "jsonl"), ("parquet", "parquet"))
@@ -50,9 +97,8 @@ _results = [
     path("releases/<int:number>.zip", releases.ArchiveView.as_view(), name="release-archive"),
 ]
 urlpatterns = [
-    path("schema/", schema.SchemaView.as_view(), name="schema"),
+    path("schema/", SchemaView.as_view(), name="schema"),
     path("docs/", docs, name="api-docs"),
-    path("studies/<slug:slug>/sessions/", sessions.StartView.as_view()),
     path("session/trials/", trials.TrialsView.as_view()),
     path("session/answers/<int:position>/", trials.AnswerView.as_view()),
     path("session/finish/", sessions.FinishView.as_view()),
@@ -62,36 +108,6 @@ urlpatterns = [
     path(
         "accounts/<str:username>/password/", researchers.PasswordView.as_view(), name="api-password"
     ),
-    path("studies/<slug:slug>/", studies.StudyView.as_view(), name="api-study"),
-    path("studies/<slug:slug>/stimuli/", stimuli.StimuliView.as_view(), name="api-stimuli"),
-    path(
-        "studies/<slug:slug>/stimuli/<int:index>/",
-        stimuli.StimulusView.as_view(),
-        name="api-stimulus",
-    ),
-    path("studies/<slug:slug>/stimuli/<int:index>/replacement/", stimuli.ReplacementView.as_view()),
-    path("studies/<slug:slug>/charts/", charts.ChartsView.as_view(), name="charts"),
-    path("studies/<slug:slug>/review/", review.SessionListView.as_view()),
-    path(
-        "studies/<slug:slug>/review/<int:number>/",
-        review.SessionReviewView.as_view(),
-        name="api-review",
-    ),
-    path("studies/<slug:slug>/rounds/", rounds.RoundsView.as_view(), name="api-rounds"),
-    path("studies/<slug:slug>/neighbours/", rounds.NeighboursView.as_view(), name="neighbours"),
-    path("studies/<slug:slug>/starter/", stimuli.StarterView.as_view(), name="api-starter"),
-    path(
-        "studies/<slug:slug>/researchers/",
-        researchers.ResearchersView.as_view(),
-        name="api-researchers",
-    ),
-    path(
-        "studies/<slug:slug>/researchers/<str:username>/",
-        researchers.OneResearcherView.as_view(),
-        name="api-researcher",
-    ),
-    path("studies/<slug:slug>/model.npz", rounds.ModelView.as_view(), name="model"),
-    path("studies/<slug:slug>/map/", rounds.MapView.as_view(), name="map"),
     *recruiting.urlpatterns,
-    path("studies/<slug:slug>/", include(_results)),
+    path("studies/<slug:slug>/", include(_of_a_study)),
 ]

@@ -1,5 +1,6 @@
 """Django admin for the raw rows. They are read-only here: changes go through the services."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -23,7 +24,7 @@ class RawRows(admin.ModelAdmin[Any]):
     """Shows the rows of the studies that the researcher may see."""
 
     path_to_study = "study"
-    editable: tuple[str, ...] = ()
+    editable: Sequence[str] = ()
     show_full_result_count = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
@@ -57,116 +58,46 @@ class RawRows(admin.ModelAdmin[Any]):
         obj.save(update_fields=self.editable)
 
 
-@admin.register(Study)
-class StudyRows(RawRows):
-    path_to_study = "pk"
-    list_display = ("slug", "title", "state", "stimulus_count", "created_at")
+def show(model: type[Model], columns: str, path_to_study: str = "study", **options: Any) -> None:
+    """List a model's rows with those columns. `options` are those of a `ModelAdmin`."""
+    shown = {"list_display": columns.split(), "path_to_study": path_to_study}
+    admin.site.register(model, RawRows, **shown, **options)
 
 
-@admin.register(Stimulus)
-class StimulusRows(RawRows):
-    list_display = ("name", "study", "label", "width", "height")
-    search_fields = ("name",)
-
-
-@admin.register(SkippedFile)
-class SkippedFileRows(RawRows):
-    list_display = ("name", "study", "kind", "reason")
-
-
-@admin.register(Consent)
-class ConsentRows(RawRows):
-    list_display = ("version", "study")
-
-
-@admin.register(Participant)
-class ParticipantRows(RawRows):
-    list_display = ("__str__", "study", "source", "external_id")
-    search_fields = ("external_id",)
-
-
-@admin.register(Session)
-class SessionRows(RawRows):
-    editable = ("excluded",)
-    list_display = ("__str__", "study", "participant", "state", "answered", "grade", "simulated")
-    list_filter = ("state", "excluded", "simulated")
-    search_fields = ("completion_code", "participant__external_id")
-
-
-@admin.register(Trial)
-class TrialRows(RawRows):
-    path_to_study = "session__study"
-    list_display = ("__str__", "kind", "origin", "round_number", "query", "references")
-
-
-@admin.register(Answer)
-class AnswerRows(RawRows):
-    path_to_study = "trial__session__study"
-    list_display = ("trial", "choices", "rt_ms", "received_at")
-
-
-@admin.register(PooledTrial)
-class PooledTrialRows(RawRows):
-    list_display = ("__str__", "study", "round_number", "repeat")
-
-
-@admin.register(Round)
-class RoundRows(RawRows):
-    list_display = ("__str__", "study", "state", "judgments", "probe_loss", "started_at")
-
-
-@admin.register(Job)
-class JobRows(RawRows):
-    path_to_study = ""
-    list_display = ("task", "group", "attempts", "leased_until")
-
-
-@admin.register(Campaign)
-class CampaignRows(RawRows):
-    list_display = ("__str__", "study", "service", "state", "places", "held", "synced_at")
-
-
-@admin.register(Batch)
-class BatchRows(RawRows):
-    path_to_study = "campaign__study"
-    list_display = ("__str__", "campaign", "state", "places", "posted", "taken")
-
-
-@admin.register(Group)
-class GroupRows(RawRows):
-    list_display = ("external_id", "study", "kind", "endpoint")
-
-
-@admin.register(Submission)
-class SubmissionRows(RawRows):
-    list_display = ("__str__", "study", "service", "person", "status", "withdrawn_at")
-    list_filter = ("service", "status")
-    search_fields = ("person", "external_id", "session__completion_code")
-
-
-@admin.register(Payment)
-class PaymentRows(RawRows):
-    path_to_study = "campaign__study"
-    list_display = ("__str__", "submission", "kind", "pay", "fees", "state", "paid_at")
-    list_filter = ("kind", "state")
-    search_fields = ("submission__person",)
-
-
-@admin.register(Order)
-class OrderRows(RawRows):
-    list_display = ("__str__", "study", "kind", "total", "confirmed_by", "confirmed_at")
-
-
-@admin.register(JudgmentFile)
-class JudgmentFileRows(RawRows):
-    list_display = ("name", "study", "state", "judgments", "created_at")
-
-
-@admin.register(Network)
-class NetworkRows(RawRows):
-    list_display = ("name", "study", "source", "state")
-
-
-@admin.register(Release)
-class ReleaseRows(RawRows):
-    list_display = ("__str__", "study", "state", "judgments", "created_at")
+show(Study, "slug title state stimulus_count created_at", "pk")
+show(Stimulus, "name study label width height", search_fields=["name"])
+show(SkippedFile, "name study kind reason")
+show(Consent, "version study")
+show(Participant, "__str__ study source external_id", search_fields=["external_id"])
+show(
+    Session,
+    "__str__ study participant state answered grade simulated",
+    editable=["excluded"],
+    list_filter=["state", "excluded", "simulated"],
+    search_fields=["completion_code", "participant__external_id"],
+)
+show(Trial, "__str__ kind origin round_number query references", "session__study")
+show(Answer, "trial choices rt_ms received_at", "trial__session__study")
+show(PooledTrial, "__str__ study round_number repeat")
+show(Round, "__str__ study state judgments probe_loss started_at")
+show(Job, "task group attempts leased_until", "")
+show(Campaign, "__str__ study service state places held synced_at")
+show(Batch, "__str__ campaign state places posted taken", "campaign__study")
+show(Group, "external_id study kind endpoint")
+show(
+    Submission,
+    "__str__ study service person status withdrawn_at",
+    list_filter=["service", "status"],
+    search_fields=["person", "external_id", "session__completion_code"],
+)
+show(
+    Payment,
+    "__str__ submission kind pay fees state paid_at",
+    "campaign__study",
+    list_filter=["kind", "state"],
+    search_fields=["submission__person"],
+)
+show(Order, "__str__ study kind total confirmed_by confirmed_at")
+show(JudgmentFile, "name study state judgments created_at")
+show(Network, "name study source state")
+show(Release, "__str__ study state judgments created_at")
