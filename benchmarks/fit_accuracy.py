@@ -14,8 +14,7 @@ import pandas as pd
 from fit_speed import read_split
 
 import similis
-from similis.embedding.convergence import sample_pairs
-from similis.embedding.pairs import expected_similarity, summarise_pairs
+from similis.embedding.results.pairs import expected_similarity, sample_pairs, summarise_pairs
 from similis.features.extraction import folder_features
 from similis.judgments.arrays import Judgments
 from similis.selection.random_trials import random_trials

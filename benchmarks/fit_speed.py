@@ -16,7 +16,7 @@ import numpy as np
 from peers import run_peer
 
 import similis
-from similis.embedding.blocks import ranked_references
+from similis.embedding.inference.blocks import ranked_references
 from similis.evaluation.triplets import implied_triplets
 from similis.judgments.sources import read_judgment_arrays
 

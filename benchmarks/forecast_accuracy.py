@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from similis.forecast.rough import rough_judgments
 from simulation_studies import ONE_MEMBER, SEEDS, TRUTHS, study_folder, truth_and_yardstick
 
 from similis.forecast.estimate import make_forecast
 from similis.forecast.outlook import judgments_needed
-from similis.forecast.rough import rough_judgments
 from similis.simulation.curves import judgments_to_reach, round_totals
 from similis.simulation.study import run_study
 

@@ -15,7 +15,7 @@ import numpy as np
 from peers import run_peer
 
 from similis.embedding.model import Model
-from similis.embedding.scoring import score_model
+from similis.embedding.results.scoring import score_model
 from similis.judgments.sources import read_judgment_arrays
 
 HERE = Path(__file__).parent

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from simulation_studies import SEEDS, TRUTHS, study_curve, truth_and_yardstick
 
-from similis.embedding.kernel import BETA
+from similis.embedding.definition.spaces import BETA
 from similis.selection import paper
 from similis.selection.random_trials import random_trials
 from similis.selection.uncertainty import fisher_information, positions_of, similarity_leverage

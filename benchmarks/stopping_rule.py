@@ -12,7 +12,7 @@ import numpy as np
 from fit_accuracy import simulate
 
 import similis
-from similis.embedding.convergence import measure_convergence
+from similis.embedding.results.convergence import measure_convergence
 from similis.forecast.estimate import make_forecast
 from similis.forecast.stopping import Measures, has_converged
 from similis.selection.sizes import round_size

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from fit_speed import read_split
 
-from similis.embedding.convergence import measure_convergence
 from similis.embedding.ensemble import fit_ensemble
+from similis.embedding.results.convergence import measure_convergence
 from similis.forecast.estimate import make_forecast
 from similis.selection.plan import plan_selection, select_trials
 from similis.selection.sizes import round_size

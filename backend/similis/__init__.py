@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from similis.embedding.api import fit, score
-    from similis.embedding.convergence import measure_convergence
+    from similis.embedding.api import fit, place, score
     from similis.embedding.model import Model, load
-    from similis.embedding.neighbours import neighbours, similarities
+    from similis.embedding.results.convergence import measure_convergence
+    from similis.embedding.results.neighbours import neighbours, similarities
     from similis.errors import SimilisError
     from similis.evaluation.api import evaluate
     from similis.features.sources import read_features
@@ -25,6 +25,7 @@ __all__ = [
     "load",
     "measure_convergence",
     "neighbours",
+    "place",
     "read_features",
     "read_judgments",
     "score",
@@ -38,13 +39,14 @@ _MODULES = {
     "evaluate": "evaluation.api",
     "fit": "embedding.api",
     "load": "embedding.model",
-    "measure_convergence": "embedding.convergence",
-    "neighbours": "embedding.neighbours",
+    "measure_convergence": "embedding.results.convergence",
+    "neighbours": "embedding.results.neighbours",
+    "place": "embedding.api",
     "read_features": "features.sources",
     "read_judgments": "judgments.sources",
     "score": "embedding.api",
     "select": "selection.api",
-    "similarities": "embedding.neighbours",
+    "similarities": "embedding.results.neighbours",
 }
 
 

@@ -24,7 +24,7 @@ def fit(
     judgments: JudgmentsFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the model.")],
     dimensions: Annotated[
-        int | None, typer.Option(min=1, help="Chosen by held-out loss if not given.")
+        int | None, typer.Option(min=1, help="As many as the judgments need, if not given.")
     ] = None,
     members: Annotated[int, typer.Option(min=1, help="Embeddings in the ensemble.")] = 3,
     images: Annotated[
@@ -59,10 +59,34 @@ def fit(
         f"Fitted {len(model.stimuli):,} stimuli in {model.dimensions} dimensions to "
         f"{model.cutoff - ignored:,} judgments, and wrote {output}."
     )
-    if table is not None and not any(record.feature_gain for record in model.records):
-        console.print("The features do not predict these judgments, so they were set aside.")
+    if model.basis is not None:
+        shares = (f"{name} {share:.0%}" for name, share in model.shares.items())
+        console.print(f"What explains the positions: {', '.join(shares)}.")
     if losses := [f"{loss:.3f}" for loss in model.heldout_loss if loss is not None]:
         console.print(f"Held-out loss of each member: {', '.join(losses)} nats a trial.")
+
+
+@app.command()
+def place(
+    model: ModelFile,
+    stimuli: Annotated[
+        Path, typer.Argument(help="A folder or ZIP of images, or a file of their features.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the new model.")],
+) -> None:
+    """Add stimuli that no one has judged to a model, from their features alone."""
+    check_output(output, model, stimuli)
+    with progress_bar("Placing") as progress:
+        from similis.embedding import api
+        from similis.embedding.model import load
+
+        before = load(model)
+        after = api.place(before, stimuli, progress)
+    after.save(output)
+    added = len(after.stimuli) - len(before.stimuli)
+    console.print(
+        f"Placed {added:,} new stimuli beside {len(before.stimuli):,}, and wrote {output}."
+    )
 
 
 @app.command()
@@ -103,15 +127,14 @@ def neighbours(
     ] = None,
     count: Annotated[int, typer.Option(min=1, help="Neighbours of each stimulus.")] = 10,
     level: Annotated[float, typer.Option(help="Mass of the credible intervals.")] = 0.9,
-    seed: Seed = 0,
 ) -> None:
     """Print the most similar stimuli as CSV, with credible intervals."""
     with progress_bar("Finding neighbours") as progress:
         from similis.embedding.model import load
-        from similis.embedding.neighbours import neighbours as find
+        from similis.embedding.results.neighbours import neighbours as find
         from similis.interchange.formats import Table, write_csv
 
-        table = find(load(model), stimuli or None, count, level, seed, progress)
+        table = find(load(model), stimuli or None, count, level, progress)
     kinds = {"stimulus": str, "neighbour": str, "rank": int}
     numbers = table.columns.drop(list(kinds))
     batches = (

@@ -13,6 +13,7 @@ from similis_cli import (
     evaluation,
     features,
     images,
+    plan,
     plates,
     processes,
     recruit,
@@ -37,6 +38,7 @@ app.add_typer(recruit.app, name="recruit")
 app.add_typer(embedding.app)
 app.add_typer(features.app)
 app.add_typer(selection.app)
+app.add_typer(plan.app)
 app.add_typer(evaluation.app)
 app.add_typer(conversion.app)
 app.add_typer(plates.app, name="plates")

@@ -1,21 +1,19 @@
-"""Commands that choose trials and forecast their worth."""
+"""Commands that choose trials, and compare ways of choosing them."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from similis.errors import SimilisError
-from similis.forecast.cost import HOURLY_PAY, SESSION_MINUTES, cost_of
-from similis.selection.sizes import STRATEGIES, Strategy, usual_choose
+from similis.selection.sizes import STRATEGIES, Strategy, Task, design_of
 from similis_cli.files import check_output
 from similis_cli.terminal import console, progress_bar
 
 app = typer.Typer()
 
-References = Annotated[int, typer.Option(help="References a trial, 2 to 8.")]
+References = Annotated[int | None, typer.Option(help="References a trial, 2 to 8. Default: 8.")]
 Choose = Annotated[int | None, typer.Option(help="References ranked. Default: 2, or 1 of 2.")]
+TaskName = Annotated[Task, typer.Option(case_sensitive=False, help="What a trial asks.")]
 
 
 @app.command()
@@ -24,8 +22,9 @@ def select(
     count: Annotated[int, typer.Option(help="How many trials to choose.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
     strategy: Annotated[Strategy, typer.Option(case_sensitive=False)] = "auto",
-    references: References = 8,
+    references: References = None,
     choose: Choose = None,
+    task: TaskName = "rank",
     seed: int = 0,
 ) -> None:
     """Choose the next trials for a fitted model."""
@@ -42,6 +41,7 @@ def select(
             seed,
             references=references,
             choose=choose,
+            task=task,
             progress=progress,
         )
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -77,8 +77,9 @@ def simulate(
     ] = None,
     members: int = 3,
     staleness: Annotated[int, typer.Option(help="Age in rounds of the model that chooses.")] = 0,
-    references: References = 8,
+    references: References = None,
     choose: Choose = None,
+    task: TaskName = "rank",
 ) -> None:
     """Compare strategies on a known embedding with simulated participants."""
     with progress_bar("Loading"):
@@ -92,16 +93,19 @@ def simulate(
     else:
         points = read_truth(truth, images)
     totals = round_totals(24 * len(points) if judgments is None else judgments, rounds)
+    design = design_of(references, choose, task)
     conditions = Conditions(
         sensitivity_spread=sensitivity_spread,
         clickers=clickers,
         dimensions=fit_dimensions,
         members=members,
         staleness=staleness,
-        references=references,
-        choose=usual_choose(references) if choose is None else choose,
+        references=design.references,
+        choose=design.choose,
+        rule=design.rule,
     )
-    strategies = list(dict.fromkeys(name.lower() for name in strategy or STRATEGIES))
+    usual = [name for name in STRATEGIES if task == "rank" or name != "paper"]
+    strategies = list(dict.fromkeys(name.lower() for name in strategy or usual))
     output.mkdir(parents=True, exist_ok=True)
     with progress_bar("Simulating") as progress:
         curves = learning_curves(points, totals, strategies, range(seeds), conditions, progress)
@@ -117,59 +121,3 @@ def simulate(
         .to_string(index=False, float_format="{:.3f}".format)
     )
     console.print(f"Wrote curves.csv and curves.png to {output}.")
-
-
-@app.command()
-def plan(
-    images: Annotated[
-        int | None, typer.Option(help="How many images, for a rough figure before any data.")
-    ] = None,
-    model: Annotated[
-        Path | None, typer.Option(help="A model from `similis fit`, to forecast from its data.")
-    ] = None,
-    target: Annotated[
-        float, typer.Option(help="Quality wanted: correlation with the true similarities.")
-    ] = 0.9,
-    dimensions: Annotated[
-        int, typer.Option(help="With --images: the ways in which they are thought to differ.")
-    ] = 6,
-    strategy: Annotated[Strategy, typer.Option(case_sensitive=False)] = "auto",
-    hourly_pay: Annotated[float, typer.Option(help="Dollars an hour.")] = HOURLY_PAY,
-    session_minutes: Annotated[float, typer.Option(help="For 50 trials.")] = SESSION_MINUTES,
-    fee: Annotated[float, typer.Option(help="The recruiter's share on top, as 0.33.")] = 0.0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-) -> None:
-    """Estimate the judgments, minutes and dollars that a target quality takes."""
-    from similis.forecast.outlook import judgments_needed
-
-    now = None
-    if model is not None and images is None:
-        with progress_bar("Forecasting"):
-            from similis.embedding.model import Model
-            from similis.forecast.estimate import make_forecast
-
-            forecast = make_forecast(Model.load(model), strategy=strategy)
-        now, needed = forecast["now"], judgments_needed(forecast, target)
-    elif images is not None and model is None:
-        from similis.forecast.rough import rough_judgments
-
-        needed = rough_judgments(images, dimensions, target, strategy)
-    else:
-        raise SimilisError("Give either --images, before any data, or --model.")
-    rates = {"session_minutes": session_minutes, "hourly_pay": hourly_pay, "fee": fee}
-    rows = {
-        name: {"judgments": count, **cost_of(count, **rates)._asdict()}
-        for name, count in needed._asdict().items()
-    }
-    if as_json:
-        print(json.dumps({"target": target, "now": now, **rows}))
-        return
-    if now:
-        print(
-            f"Quality from {now['judgments']:,} judgments: {now['quality']:.2f} "
-            f"({now['low']:.2f} to {now['high']:.2f})"
-        )
-    print(f"{'More needed' if now else 'Roughly needed'} for a quality of {target:g}:")
-    for unit in rows["expected"]:
-        expected, low, high = (f"{row[unit]:,.0f}" for row in rows.values())
-        print(f"  {expected:>11} {unit:<9} ({low} to {high})")

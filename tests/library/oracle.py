@@ -30,3 +30,12 @@ def outcome_probabilities(points, query, references, choose):
         outcome: rank_probability(points, query, references, outcome)
         for outcome in itertools.permutations(range(shown), choose)
     }
+
+
+def odd_probability(points, items, odd, sensitivity=1.0):
+    """P(the item at position `odd` is left out)."""
+    kept = [
+        similarity(*(points[item] for item in items if item != left_out), sensitivity)
+        for left_out in items
+    ]
+    return kept[odd] / sum(kept)

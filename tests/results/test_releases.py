@@ -47,7 +47,7 @@ def test_its_own_command_reproduces_its_model(
     assert manifest["reproduce"] in (tmp_path / "README.md").read_text()
 
 
-def test_members_that_differ_in_dimensionality_are_reproduced_and_described(
+def test_a_model_with_features_is_reproduced_and_described(
     make_study, researcher, tmp_path, monkeypatch
 ):
     drawn = draw_stimuli(tmp_path / "images", 48, seed=0)
@@ -59,8 +59,10 @@ def test_members_that_differ_in_dimensionality_are_reproduced_and_described(
 
     manifest = reproduce(make_release(researcher), tmp_path, monkeypatch)
 
-    assert manifest["model"]["member_dimensions"] == [6, 6, 2]
-    assert "embeddings in 6, 6 and 2 dimensions" in (tmp_path / "methods.txt").read_text()
+    sizes, methods = manifest["model"]["member_dimensions"], (tmp_path / "methods.txt").read_text()
+    assert max(sizes) == manifest["model"]["dimensions"]
+    assert f"{sizes[-1]} dimensions, as many as a shrinkage prior left" in methods
+    assert f"features ({manifest['model']['shares']['features']:.0%})" in methods
 
 
 def reproduce(archive, folder, monkeypatch):

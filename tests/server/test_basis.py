@@ -133,7 +133,7 @@ def test_models_of_withdrawn_answers_are_withheld_and_deleted(study, sessions, r
 
 def test_a_stop_is_claimed_only_while_it_holds(study, sessions, researcher, tmp_path):
     fit = latest_fit(study)
-    fit.forecast["now"]["quality"] = 0.96
+    fit.forecast["now"]["quality"], fit.forecast["verdict"] = 0.96, None
     fit.save()
     change_study(study.pk, {"target_quality": 0.95})
     sweep()

@@ -1,4 +1,7 @@
-from similis.embedding.adam import Adam
+import numpy as np
+import pytest
+
+from similis.embedding.inference.posterior import Posterior
 from similis_server.rounds.schedule import request_round
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs
@@ -6,6 +9,7 @@ from tests.server.workers import run_jobs
 STUDY = "/api/v1/studies/flowers/"
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_fit_that_diverges_says_so_and_leaves_the_last_model_in_use(
     make_study, researcher, monkeypatch
 ):
@@ -20,8 +24,7 @@ def test_a_fit_that_diverges_says_so_and_leaves_the_last_model_in_use(
 
     _, good = run_round()
     with monkeypatch.context() as patch:
-        step = Adam.step
-        patch.setattr(Adam, "step", lambda self, rate, *rest: step(self, 1e30, *rest))
+        patch.setattr(Posterior, "gradient", lambda self, *pulls: self.at.flat * np.nan)
         failed, kept = run_round()
 
     assert (failed["state"], kept) == ("failed", good)

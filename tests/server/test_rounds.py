@@ -1,6 +1,7 @@
 import errno
 import io
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -9,12 +10,15 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 import similis
+from similis.judgments.frames import to_frame
 from similis_server.core.jobs.models import Job
 from similis_server.rounds import inputs
 from similis_server.rounds.models import Round, latest_fit
 from similis_server.rounds.schedule import SWEEPS_A_FULL_LOOK, request_round, sweep
 from similis_server.studies.changes import change_study
 from similis_server.studies.imports.stimuli import create_study
+from tests.library.embedding.simulated import simulate
+from tests.results.calls import import_table
 from tests.server.visitors import Visitor
 from tests.server.workers import run_jobs
 
@@ -208,9 +212,23 @@ def test_a_study_runs_without_features_that_cannot_be_had(drawn, researcher, tmp
     assert model_of(researcher).features is None
 
 
-def test_the_price_follows_the_real_yield_and_the_judgments_since_the_fit(fitted, researcher):
+def test_guesses_get_no_price(fitted, researcher):
+    outlook = researcher.get("/api/v1/studies/flowers/").data["outlook"]
+
+    assert (outlook["verdict"], outlook["judgments"], outlook["cost"]) == ("chance", None, None)
+    assert "better than chance" in outlook["note"]
+
+
+def test_the_price_follows_the_real_yield_and_the_judgments_since_the_fit(
+    fitted, researcher, drawn
+):
+    names, points = list(drawn[1]), np.array(list(drawn[1].values()))
+    import_table(researcher, to_frame(replace(simulate(points, 200), stimuli=names)))
+    request_round(fitted.pk)
+    run_jobs()
+
     def outlook():
-        status = researcher.patch("/api/v1/studies/flowers/", {"target_quality": 0.99})
+        status = researcher.patch("/api/v1/studies/flowers/", {"target_quality": 0.999})
         return status.data["outlook"]
 
     before = outlook()

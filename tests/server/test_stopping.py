@@ -17,8 +17,8 @@ from tests.server.workers import run_jobs
 STUDY = "/api/v1/studies/flowers/"
 
 
-def record_rounds(study, agreement, quality):
-    """A history in which the judgments double while the probe loss stays flat."""
+def record_rounds(study, agreement, quality, verdict=None):
+    """A history of eight rounds of a hundred judgments."""
     for number in range(1, 9):
         study.rounds.create(
             number=number,
@@ -29,7 +29,7 @@ def record_rounds(study, agreement, quality):
             probe_loss=2.5,
             member_agreement=agreement,
             consecutive_agreement=agreement,
-            forecast={"now": {"quality": quality}},
+            forecast={"now": {"quality": quality}, "verdict": verdict},
         )
 
 
@@ -54,6 +54,14 @@ def test_a_study_closes_itself_and_says_why(make_study, settings, agreement, out
     record_rounds(study, agreement, quality=0.97)
 
     assert after_sweep(study) == outcome
+
+
+@pytest.mark.parametrize("verdict", ["chance", "unlinked"])
+def test_a_quality_with_a_verdict_closes_nothing(make_study, verdict):
+    study = make_study(target_quality=0.9)
+    record_rounds(study, 0.99, quality=0.97, verdict=verdict)
+
+    assert after_sweep(study) == ("open", "")
 
 
 def test_a_converged_study_that_is_reopened_stays_open_for_twice_the_judgments(study):

@@ -2,11 +2,14 @@
 
 import os
 from itertools import compress
+from pathlib import Path
 
 import pandas as pd
 
+from similis.embedding.ensemble import fit_ensemble
 from similis.embedding.model import Model
-from similis.embedding.scoring import Score, score_model
+from similis.embedding.placement import place_stimuli, placing_parts
+from similis.embedding.results.scoring import Score, score_model
 from similis.errors import SimilisError
 from similis.features.sources import read_features
 from similis.features.table import Features
@@ -24,7 +27,7 @@ def fit(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Model:
-    """Fit an ensemble of variational embeddings to ranked similarity judgments.
+    """Fit an ensemble of embeddings to similarity judgments, by drawing from their posterior.
 
     Parameters
     ----------
@@ -32,7 +35,7 @@ def fit(
         A table with `query`, `reference_1`..., `choice_1`... and optionally `weight` and
         `session`, or a file that `read_judgments` takes.
     dimensions
-        Chosen by held-out cross-entropy if not given.
+        If not given, as many as the judgments need, up to 16.
     members
         How many embeddings to fit. Each holds out a different 5% of the trials.
     features
@@ -43,11 +46,7 @@ def fit(
     seed
         The same seed gives the same model.
     """
-    from similis.embedding.ensemble import fit_ensemble  # Deferred: scoring needs no torch.
-
     arrays = as_judgments(judgments)
-    members, seed = int(members), int(seed)
-    dimensions = None if dimensions is None else int(dimensions)
     if isinstance(previous, str | os.PathLike):
         previous = Model.load(previous)
     stimuli = tuple(dict.fromkeys((*(previous.stimuli if previous else ()), *arrays.stimuli)))
@@ -93,3 +92,28 @@ def score(
     if skip_unknown:
         result["skipped"] = int((~known).sum())
     return result
+
+
+def place(
+    model: Model | FilePath,
+    stimuli: pd.DataFrame | Features | FilePath,
+    progress: Progress = silent,
+) -> Model:
+    """The model with further stimuli, which no one has judged, placed by their features.
+
+    `stimuli` is a folder or ZIP of images, a features file, or a DataFrame indexed by stimulus. The
+    model must have been fitted with features of the same kind. Its own stimuli do not move.
+    """
+    model = Model.load(model) if isinstance(model, str | os.PathLike) else model
+    basis, _ = placing_parts(model)
+    if isinstance(stimuli, str | os.PathLike) and holds_stimuli(Path(stimuli)):
+        from similis.features.extraction import features_like  # Deferred: it loads torch.
+
+        blocks = [(name, width) for name, width, _ in basis.blocks]
+        stimuli, _ = features_like(Path(stimuli), str(model.features), blocks, progress)
+    return place_stimuli(model, read_features(stimuli))
+
+
+def holds_stimuli(path: Path) -> bool:
+    """Whether a path is a folder or ZIP of stimuli, and not a table of their features."""
+    return path.is_dir() or path.suffix.lower() == ".zip"

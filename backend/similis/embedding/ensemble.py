@@ -3,32 +3,33 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import cycle, islice
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
-from similis.embedding.dimensions import choose_dimensions
-from similis.embedding.folds import FOLDS, assign_folds
-from similis.embedding.member import fit_posterior, reproducible
+from similis.array_types import Floats
+from similis.embedding.definition.basis import Basis, no_components
+from similis.embedding.inference.folds import FOLDS, assign_folds, copies
+from similis.embedding.inference.member import fit_posterior, reproducible
 from similis.embedding.model import MemberRecord, Model
-from similis.embedding.prior import feature_basis
-from similis.embedding.start import warm_start
+from similis.embedding.results.checks import check_held_out
+from similis.embedding.results.scoring import predictive_losses
 from similis.errors import SimilisError
 from similis.features.table import Features
-from similis.judgments.arrays import Judgments
+from similis.judgments.arrays import PAD, Judgments, index_in
 from similis.progress import Progress, silent
 
 MAX_MEMBERS = FOLDS
 MAX_DIMENSIONS = 128
-_GROWTH_TO_CHOOSE_AGAIN = 1.5
 _FLAT_SD = 1e-6
+_MANY_HELD_OUT = 4000
 
 
 class MemberPlan(TypedDict):
-    """A member's dimensionality, the fold that it holds out, and the member that it resumes."""
+    """A member's dimensionality if given, the fold that it holds out, and whom it resumes."""
 
-    dimensions: int
+    dimensions: int | None
     fold: int
     resumes: int | None
 
@@ -37,7 +38,6 @@ class Plan(TypedDict):
     """All that the members must agree on, as plain JSON."""
 
     seed: int
-    dimensions_chosen_at: int
     members: list[MemberPlan]
 
 
@@ -78,11 +78,7 @@ def plan_ensemble(
     previous: Model | None = None,
     seed: int = 0,
 ) -> Plan:
-    """Decide the dimensionality, who resumes, and what each member holds out.
-
-    Dimensionality, if not given, is chosen by trial fits: at first, and when the judgments have
-    grown by half since the last choice. A member restarts if its own changes, or the features do.
-    """
+    """Decide who resumes, and what each member holds out. All restart if the features change."""
     for name, value, low, high in (
         ("members", members, 1, MAX_MEMBERS),
         ("dimensions", 1 if dimensions is None else dimensions, 1, MAX_DIMENSIONS),
@@ -90,36 +86,20 @@ def plan_ensemble(
     ):
         if not isinstance(value, int | np.integer) or not low <= value <= high:
             raise SimilisError(f"{name} must be a whole number from {low} to {high}, not {value}.")
-    usable = _usable(judgments)
-    if previous is not None and not _can_follow(previous, judgments, features):
-        previous = None
-    sizes: Sequence[int]
-    if dimensions is not None:
-        sizes, chosen_at = [int(dimensions)], 0
-    elif previous is not None and not _outgrown(previous, judgments):
-        sizes = [len(record.prior_scale) for record in previous.records] or [previous.dimensions]
-        chosen_at = previous.dimensions_chosen_at or previous.cutoff
-    else:
-        with reproducible():
-            basis = feature_basis(features, judgments.stimuli)
-            guess = previous.dimensions if previous else None
-            sizes, chosen_at = choose_dimensions(usable, basis, guess, seed), len(judgments)
-
-    vacant, plans = list(islice(cycle(sizes), members)), []
-    for index, record in _best_members(previous, members) if previous else []:
-        if (size := len(record.prior_scale)) in vacant:
-            vacant.remove(size)
-            plans.append(MemberPlan(dimensions=size, fold=record.fold, resumes=index))
+    usable, size = _usable(judgments), None if dimensions is None else int(dimensions)
+    follows = previous is not None and _can_follow(previous, judgments, features)
+    plans = [
+        MemberPlan(dimensions=size, fold=record.fold, resumes=index)
+        for index, record in (_best_members(previous, members) if previous and follows else [])
+    ]
     # When trials are few or repeated, a fold can hold much of the data: such folds come last.
     crowded = np.bincount(assign_folds(usable), minlength=FOLDS) > len(usable) / 8
     shuffled = np.random.default_rng(seed).permutation(FOLDS).tolist()
     taken = {plan["fold"] for plan in plans}
     free = sorted((fold for fold in shuffled if fold not in taken), key=lambda fold: crowded[fold])
-    for size, fold in zip(vacant, free, strict=False):
+    for fold in free[: members - len(plans)]:
         plans.append(MemberPlan(dimensions=size, fold=fold, resumes=None))
-    # Selection works in the first member's coordinates, so that one must have them all.
-    plans.sort(key=lambda plan: -plan["dimensions"])
-    return Plan(seed=int(seed), dimensions_chosen_at=chosen_at, members=plans)
+    return Plan(seed=int(seed), members=plans)
 
 
 def fit_member(
@@ -133,67 +113,92 @@ def fit_member(
     member, usable = plan["members"][index], _usable(judgments)
     held = assign_folds(usable) == member["fold"]
     held &= not held.all()
+    earlier = None
+    if previous is not None and member["resumes"] is not None:
+        earlier = _last_draw(previous, member["resumes"], judgments.stimuli)
+    training, heldout = usable.subset(~held), usable.subset(held)
+    if earlier is not None and np.isnan(earlier[training.judged(), 0]).all():
+        earlier = None
     with reproducible():
-        basis, start = feature_basis(features, judgments.stimuli), None
-        if previous is not None and member["resumes"] is not None:
-            start = warm_start(previous, member["resumes"], judgments.stimuli, basis)
+        basis = None if features is None else Basis.of(features, judgments.stimuli)
+        components = no_components(len(judgments.stimuli))
+        if basis is not None and features is not None:
+            components = basis.components(features, judgments.stimuli)
         rng = np.random.default_rng([plan["seed"], index])
-        fitted, losses, resumed, steps, widening = fit_posterior(
-            usable.subset(~held), usable.subset(held), member["dimensions"], basis, start, rng
+        fit = fit_posterior(training, member["dimensions"], components, earlier, rng)
+        record = MemberRecord(member["fold"], None, resumed=earlier is not None, **fit.about)
+        model = Model(
+            judgments.stimuli,
+            fit.draws.mean[None],
+            fit.draws.sd[None],
+            seed=plan["seed"],
+            cutoff=len(judgments),
+            features=features.source if features else None,
+            records=(record,),
+            trials=usable.trials,
+            trial_weight=usable.weight,
+            trial_picks=(usable.choices != PAD).sum(axis=1, dtype=np.int8),
+            deviations=fit.draws.deviations[None],
+            basis=basis,
+            loadings=None if basis is None else fit.loadings[None],
         )
-    record = MemberRecord(
-        fold=member["fold"],
-        heldout_loss=float(np.average(losses, weights=usable.weight[held])) if held.any() else None,
-        resumed=resumed,
-        steps=steps,
-        prior_scale=fitted.prior_scale.tolist(),
-        feature_gain=fitted.feature_gain,
-        sensitivity_spread=fitted.sensitivity_spread,
-        widening=widening,
-        clustering=list(fitted.clustering),
-    )
-    return Model(
-        judgments.stimuli,
-        fitted.mean[None],
-        fitted.sd[None],
-        seed=plan["seed"],
-        cutoff=len(judgments),
-        features=features.source if features else None,
-        dimensions_chosen_at=plan["dimensions_chosen_at"],
-        records=(record,),
-        trials=usable.trials,
-        trial_weight=usable.weight,
-    )
+        if not heldout:
+            return model
+        losses = predictive_losses(
+            model, heldout, draws=64 if len(heldout) > _MANY_HELD_OUT else 256
+        )
+    loss, check = float(np.average(losses, weights=heldout.weight)), check_held_out(model, heldout)
+    return replace(model, records=(replace(record, heldout_loss=loss, check=check._asdict()),))
 
 
 def combine(members: Sequence[Model]) -> Model:
     """Join the members of one plan, in its order. Dimensions that one lacks are left flat."""
-    lacking = [((0, 0), (0, 0), (0, members[0].dimensions - each.dimensions)) for each in members]
-    padded = list(zip(members, lacking, strict=True))
-    return replace(
-        members[0],
-        mean=np.concatenate([np.pad(each.mean, pad) for each, pad in padded]),
-        sd=np.concatenate([np.pad(each.sd, pad, constant_values=_FLAT_SD) for each, pad in padded]),
-        records=tuple(record for member in members for record in member.records),
-    )
+    size = max(each.dimensions for each in members)
+
+    def joined(name: str, axis: int, value: float = 0) -> NDArray[Any] | None:
+        arrays = [getattr(each, name) for each in members]
+        if any(array is None for array in arrays):
+            return None
+        widths = np.zeros((len(arrays), arrays[0].ndim, 2), dtype=int)
+        widths[:, axis, 1] = [size - each.dimensions for each in members]
+        pairs = zip(arrays, widths, strict=True)
+        return np.concatenate([np.pad(array, pad, constant_values=value) for array, pad in pairs])
+
+    arrays: dict[str, Any] = {
+        "mean": joined("mean", 2),
+        "sd": joined("sd", 2, _FLAT_SD),
+        "deviations": joined("deviations", 2),
+        "loadings": joined("loadings", 3),
+    }
+    records = tuple(record for member in members for record in member.records)
+    return replace(members[0], records=records, **arrays)
 
 
 def _usable(judgments: Judgments) -> Judgments:
+    """The judgments that say something, with weights that add up to how much they say.
+
+    Weights are relative: they are scaled to sum to Kish's effective number of judgments. Copies of
+    one session's answer share one weight.
+    """
     if not (usable := judgments.usable()):
         raise SimilisError(
             "There is nothing to fit: no judgments, or only catch trials and weight 0."
         )
-    return usable
+    weight = usable.weight.astype(np.float64)
+    weight *= weight.sum() / np.square(weight).sum()
+    return replace(usable, weight=(weight / copies(usable)).clip(1e-30).astype(np.float32))
+
+
+def _last_draw(previous: Model, member: int, stimuli: Sequence[str]) -> Floats:
+    """(n, d) positions of `stimuli`, and NaN for those that `previous` lacks."""
+    rows, size = index_in(stimuli, previous.stimuli), len(previous.records[member].prior_scale)
+    points = previous.draw(member, -1)[rows, :size]
+    return np.where(rows[:, None] < 0, np.float32(np.nan), points)
 
 
 def _can_follow(previous: Model, judgments: Judgments, features: Features | None) -> bool:
     same_prior = previous.features == (features.source if features else None)
     return same_prior and not set(previous.stimuli).isdisjoint(judgments.stimuli)
-
-
-def _outgrown(previous: Model, judgments: Judgments) -> bool:
-    since = previous.dimensions_chosen_at or previous.cutoff
-    return len(judgments) >= _GROWTH_TO_CHOOSE_AGAIN * since
 
 
 def _best_members(previous: Model, members: int) -> list[tuple[int, MemberRecord]]:

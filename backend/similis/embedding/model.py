@@ -1,17 +1,25 @@
 """A fitted ensemble as plain arrays, and its file."""
 
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from similis.array_types import Floats, Indexes
+from similis.embedding.definition.basis import Basis
+from similis.embedding.definition.spaces import EUCLIDEAN, SPACES
+from similis.embedding.draws import BYTE_SD, Draws, draw_count, mirrored_noise
 from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
-from similis.judgments.arrays import PAD, Trials
+from similis.judgments.arrays import PAD, Trials, index_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+_TRIAL_ARRAYS = ("query", "references", "rule", "weight", "picks")
 
 
 @dataclass(frozen=True)
@@ -27,19 +35,19 @@ class MemberRecord:
     resumed
         Whether it started from a member of the previous ensemble.
     steps
-        Optimiser steps until it converged.
+        How long its chain was.
     prior_scale
-        Learned sd of a coordinate about its prior mean, for each dimension that it has.
-    feature_gain
-        Learned size of the features' free loadings, relative to `prior_scale`; 0 if there
-        were no features, or they predicted nothing and were set aside.
+        The sd of what features do not explain, for each dimension that it has.
     sensitivity_spread
-        Learned sd of the sessions' log sensitivities; 0 without sessions.
-    widening
-        The factor by which linear response widened the variational sd.
-    clustering
-        Learned share of each dimension's prior variance that lies between clusters; empty if
-        features took the clusters' place.
+        The sd of the sessions' sharpness; 0 without sessions.
+    shares
+        The share of the positions' variance that comes from each block of features, from clusters,
+        and from each stimulus's own part.
+    modes
+        The prior variance of the patterns in which stimuli vary together, in the bins of
+        `prior.mode_bins`. The forecast tells from them what is left to learn.
+    check
+        Sums over its held-out answers, as `results.checks.HeldOut` names them.
     """
 
     fold: int
@@ -47,15 +55,15 @@ class MemberRecord:
     resumed: bool
     steps: int
     prior_scale: list[float]
-    feature_gain: float
-    sensitivity_spread: float
-    widening: float = 1.0
-    clustering: list[float] = field(default_factory=list)
+    sensitivity_spread: float = 0.0
+    shares: dict[str, float] = field(default_factory=dict)
+    modes: list[float] = field(default_factory=list)
+    check: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """An ensemble of Gaussian posteriors over the positions of the stimuli.
+    """An ensemble of posteriors over the positions of the stimuli.
 
     Members are separate fits: average their similarities, never their coordinates.
 
@@ -64,32 +72,41 @@ class Model:
     stimuli
         The n names.
     mean, sd
-        (members, n, dimensions), scaled so that similarity is exp(-10 x distance).
+        (members, n, dimensions), scaled so that choices follow exp(-10 x distance).
     seed
         The seed of the fit.
     cutoff
         How many judgments the fit was given.
     features
         Where the features given for the prior came from, or None if there were none.
-    dimensions_chosen_at
-        The cutoff at which dimensionality was last chosen; 0 if it was given.
     records
         One for each member, or none if the arrays were not fitted by Similis.
-    trials, trial_weight
-        The trials behind the fit, without their answers, and their weights; None if unknown.
-        Selection learns from them what has already been asked.
+    trials, trial_weight, trial_picks
+        The trials behind the fit without their answers, their weights, and how many picks each
+        asked for; None if unknown. Selection and the forecast learn from them what was asked.
+    deviations
+        (members, n, dimensions, draws) joint posterior draws, in 32nds of `sd` from `mean`. Without
+        them, every coordinate is taken to be an independent normal.
+    basis, loadings
+        The map from features to positions, for `place`; None without features.
+    space
+        How positions give similarities: a key of `SPACES`.
     """
 
     stimuli: tuple[str, ...]
-    mean: NDArray[np.float32]
-    sd: NDArray[np.float32]
+    mean: Floats
+    sd: Floats
     seed: int = 0
     cutoff: int = 0
     features: str | None = None
-    dimensions_chosen_at: int = 0
     records: tuple[MemberRecord, ...] = ()
     trials: Trials | None = None
-    trial_weight: NDArray[np.float32] | None = None
+    trial_weight: Floats | None = None
+    trial_picks: NDArray[np.int8] | None = None
+    deviations: NDArray[np.int8] | None = None
+    basis: Basis | None = None
+    loadings: Floats | None = None
+    space: str = EUCLIDEAN
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stimuli", tuple(self.stimuli))
@@ -103,8 +120,14 @@ class Model:
             )
         if not (np.isfinite(self.mean).all() and np.isfinite(self.sd).all() and self.sd.min() >= 0):
             raise SimilisError("A model's mean and sd must be finite, and its sd not negative.")
+        if self.deviations is not None and (
+            self.deviations.shape[:-1] != shape or self.deviations.shape[-1] < 2
+        ):
+            raise SimilisError("A model's deviations must be two or more draws of each mean.")
         if len(set(self.stimuli)) != len(self.stimuli):
             raise SimilisError("A model must name each stimulus once.")
+        if self.space not in SPACES:
+            raise SimilisError(f"A model's space is one of {', '.join(SPACES)}, not {self.space}.")
         if self.trials:
             query, references = self.trials.query, self.trials.references
             in_range = query.min() >= 0 and max(query.max(), references.max()) < len(self.stimuli)
@@ -128,60 +151,132 @@ class Model:
         return int(self.mean.shape[2])
 
     @property
+    def measured_dimensions(self) -> int:
+        """Along how many the stimuli differ by more than their positions are in doubt."""
+        measured = self.mean.var(axis=1) > np.square(self.sd).mean(axis=1)
+        return round(float(measured.sum(axis=1).mean()))
+
+    @property
     def heldout_loss(self) -> list[float | None]:
         """Each member's predictive nats a trial on the judgments that it held out."""
         return [record.heldout_loss for record in self.records]
 
     @property
     def sensitivity_spread(self) -> float:
-        """How much sessions differ: the sd of their log sensitivities, averaged over members."""
+        """How much sessions differ: the sd of their sharpness, averaged over members."""
         return float(np.mean([record.sensitivity_spread for record in self.records] or [0]))
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """What explains the positions: each source's share of their variance, largest first."""
+        names = self.records[0].shares if self.records else ()
+        means = {name: np.mean([each.shares[name] for each in self.records]) for name in names}
+        return {name: float(means[name]) for name in sorted(means, key=lambda name: -means[name])}
+
+    @cached_property
+    def standard_draws(self) -> NDArray[np.int8]:
+        """`deviations`, or else independent normals in their layout."""
+        if self.deviations is not None:
+            return self.deviations
+        shape, rng = self.mean.shape[1:], np.random.default_rng(self.seed)
+        noise = (mirrored_noise(draw_count(*shape), shape, rng) for _ in self.mean)
+        return np.stack([Draws.of(each).deviations for each in noise])
+
+    def draws(self, rows: Indexes | slice = slice(None)) -> Floats:
+        """(rows, dimensions, draws) joint posterior draws of positions, member after member."""
+        mean, sd = (array[:, rows].transpose(1, 2, 0)[..., None] for array in (self.mean, self.sd))
+        points = self.standard_draws[:, rows].transpose(1, 2, 0, 3).astype(np.float32, order="C")
+        points *= sd / np.float32(BYTE_SD)
+        points += mean
+        return points.reshape(*points.shape[:2], self.members * points.shape[3])
+
+    def draw(self, member: int, index: int) -> Floats:
+        """(n, dimensions): one of a member's draws."""
+        score = self.standard_draws[member, ..., index] / np.float32(BYTE_SD)
+        return np.asarray(self.mean[member] + self.sd[member] * score)
+
+    def member(self, index: int) -> Self:
+        """One member, as a model of its own."""
+        arrays = {name: getattr(self, name) for name in ("mean", "sd", "deviations", "loadings")}
+        own: dict[str, Any] = {k: v[index, None] for k, v in arrays.items() if v is not None}
+        return replace(self, records=self.records[index : index + 1], **own)
+
+    def over(self, stimuli: Sequence[str]) -> Self:
+        """The model of some of its stimuli, in that order, with the trials that show no others."""
+        if tuple(stimuli) == self.stimuli:
+            return self
+        rows = index_in(stimuli, self.stimuli)
+        if (rows < 0).any():
+            raise SimilisError(f"The model has no stimulus {stimuli[int(rows.argmin())]!r}.")
+        arrays = {"mean": self.mean, "sd": self.sd, "deviations": self.deviations}
+        changes: dict[str, Any] = {k: v[:, rows] for k, v in arrays.items() if v is not None}
+        if self.trials is not None:
+            index = np.append(index_in(self.stimuli, stimuli), np.int32(PAD))
+            query, references = index[self.trials.query], index[self.trials.references]
+            kept = (query != PAD) & ((references == PAD) == (self.trials.references == PAD)).all(1)
+            changes["trials"] = Trials(query, references, self.trials.rule).subset(kept)
+            by_trial = {"trial_weight": self.trial_weight, "trial_picks": self.trial_picks}
+            changes |= {k: v[kept] for k, v in by_trial.items() if v is not None}
+        return replace(self, stimuli=tuple(stimuli), **changes)
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
-        about = {
-            "features": self.features,
-            "dimensions_chosen_at": self.dimensions_chosen_at,
-            "records": [asdict(record) for record in self.records],
-        }
-        arrays: dict[str, ArrayLike] = {
+        records = [asdict(record) for record in self.records]
+        arrays: dict[str, ArrayLike | None] = {
             "stimulus": np.array(self.stimuli, dtype=str),
             "mean": self.mean,
             "sd": self.sd,
+            "deviations": self.deviations,
             "format_version": FORMAT_VERSION,
             "seed": self.seed,
             "cutoff": self.cutoff,
-            "about": json.dumps(about),
+            "about": json.dumps(
+                {"features": self.features, "space": self.space, "records": records}
+            ),
+            "weight": self.trial_weight,
+            "picks": self.trial_picks,
+            "loadings": self.loadings,
         }
         if self.trials is not None:
-            arrays |= {"query": self.trials.query, "references": self.trials.references}
-        if self.trial_weight is not None:
-            arrays["weight"] = self.trial_weight
-        write_arrays(file, arrays)
+            arrays |= asdict(self.trials)
+        if self.basis is not None:
+            arrays |= self.basis.arrays()
+        write_arrays(file, {name: array for name, array in arrays.items() if array is not None})
 
     @classmethod
     def load(cls, file: File, *, trials: bool = True) -> Self:
         """Read a model file. Only `stimulus`, `mean` and `sd` are required.
 
-        Its `trials` are most of it, and only choosing trials and forecasting need them.
+        Its `trials` are much of it, and only choosing trials and forecasting need them.
         """
-        unwanted = () if trials else ("query", "references", "weight")
+        unwanted = () if trials else _TRIAL_ARRAYS
         arrays = read_arrays(file, "model", ("stimulus", "mean", "sd"), unwanted)
         try:
             if int(arrays.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
                 raise SimilisError("This model was saved by a newer Similis. Upgrade to read it.")
             about = json.loads(str(arrays.get("about", "{}")))
-            records = tuple(MemberRecord(**record) for record in about.pop("records", ()))
+            # Format 1 recorded settings of its own way of fitting.
+            known = {each.name for each in fields(MemberRecord)}
+            records = tuple(
+                MemberRecord(**{name: record[name] for name in known & record.keys()})
+                for record in about.get("records", ())
+            )
+            asked = {name: arrays[name] for name in _TRIAL_ARRAYS[:3] if name in arrays}
             return cls(
                 names_from(arrays["stimulus"]),
                 arrays["mean"],
                 arrays["sd"],
                 seed=int(arrays.get("seed", 0)),
                 cutoff=int(arrays.get("cutoff", 0)),
+                features=about.get("features"),
                 records=records,
-                trials=Trials(arrays["query"], arrays["references"]) if "query" in arrays else None,
+                trials=Trials(**asked) if asked else None,
                 trial_weight=arrays.get("weight"),
-                **about,
+                trial_picks=arrays.get("picks"),
+                deviations=arrays.get("deviations"),
+                basis=Basis.from_arrays(arrays) if "loadings" in arrays else None,
+                loadings=arrays.get("loadings"),
+                space=about.get("space", EUCLIDEAN),
             )
         except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise SimilisError(f"This model file is damaged: {error}.") from error

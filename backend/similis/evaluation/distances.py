@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from similis.embedding.threads import thread_map
+from similis.embedding.inference.threads import thread_map
 
 _PAIRS_A_TASK = 8192
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.embedding.api import fit
-from similis.embedding.pairs import expected_similarity
+from similis.embedding.results.pairs import expected_similarity
 from similis.evaluation.bootstrap import numbered_units
 from similis.judgments.arrays import PAD, Judgments
 

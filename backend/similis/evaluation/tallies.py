@@ -1,6 +1,6 @@
 """What a network or an embedding gets right, trial by trial, in a few bytes a judgment."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress, product
 from typing import Any, Self
@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.convergence import sample_pairs
-from similis.embedding.folds import assign_folds
+from similis.embedding.inference.folds import assign_folds
 from similis.embedding.model import Model
-from similis.embedding.pairs import expected_similarity
+from similis.embedding.results.pairs import expected_similarity, sample_pairs
 from similis.errors import SimilisError
 from similis.evaluation.distances import pair_distances
 from similis.evaluation.matrices import Matrix
@@ -124,8 +123,7 @@ def tally_embedding(model: Model, judgments: Judgments) -> Tally:
     tests = [(model, unseen)]
     for member, record in enumerate(model.records):
         if record.heldout_loss is not None:
-            alone = replace(model, mean=model.mean[member, None], sd=model.sd[member, None])
-            tests.append((alone, ~unseen & (folds == record.fold)))
+            tests.append((model.member(member), ~unseen & (folds == record.fold)))
 
     right, counted = np.zeros((1, len(folds)), dtype=np.uint8), np.zeros(len(folds), dtype=bool)
     for answering, rows in tests:

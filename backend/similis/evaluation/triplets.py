@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.blocks import ranked_references
+from similis.embedding.definition.rules import ranked_options
 from similis.judgments.arrays import MAX_REFERENCES, ODD_ONE_OUT, PAD, Judgments
 
 Closeness = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
@@ -94,5 +94,5 @@ def _odd_last(judgments: Judgments) -> NDArray[np.int32]:
 
 def _implied(judgments: Judgments) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
     """The references in ranked order, and which of the 28 pairs of places each judgment orders."""
-    ranked, shapes = ranked_references(judgments)
-    return ranked, (shapes[:, 1:] > _NEAR) & (shapes[:, :1] > _FAR)
+    ranked, shapes = ranked_options(judgments)
+    return ranked.second, (shapes[:, 1:] > _NEAR) & (shapes[:, :1] > _FAR)

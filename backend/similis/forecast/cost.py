@@ -41,3 +41,11 @@ def cost_of(
     sessions = math.ceil(judgments / judgments_per_session)
     minutes = sessions * session_minutes
     return Cost(sessions, minutes, round(minutes / 60 * hourly_pay * (1 + fee), 2))
+
+
+def judgments_for(budget: float, *, judgments_per_session: float, **rates: float) -> int:
+    """How many usable judgments `budget` buys, in whole sessions at the rates of `cost_of`."""
+    each = cost_of(1_000_000, judgments_per_session=1, **rates).dollars / 1_000_000
+    if not (0 <= budget < math.inf and each):
+        raise SimilisError("A budget is a sum of money, and needs sessions that cost something.")
+    return int(math.floor(budget / each + 1e-6) * judgments_per_session)

@@ -1,108 +1,111 @@
 """Forecasts a study's quality from its model.
 
-The posterior says how good the embedding is now, and `rough.odds_per_judgment`, fed with this
-study's own geometry, how fast that will rise.
+The posterior says how good the embedding is now, which places the study on its learning curve.
 """
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from similis.embedding.kernel import similarity_at
+from similis.embedding.definition.spaces import EUCLIDEAN
 from similis.embedding.model import Model
 from similis.errors import SimilisError
-from similis.forecast.outlook import Forecast, Point, quality_of
-from similis.forecast.rough import odds_per_judgment
-from similis.judgments.arrays import Judgments, Trials
-from similis.selection.random_trials import random_trials
-from similis.selection.uncertainty import Floats, fisher_information, positions_of
+from similis.forecast import learning
+from similis.forecast.learning import LearningCurve, points_of
+from similis.forecast.outlook import Forecast, Verdict, log_odds, meaning_of
+from similis.forecast.quality import neighbours_found, quality_of_model
+from similis.judgments.arrays import PAD, Judgments, Trials
+from similis.selection.links import unlinked_sets
+from similis.selection.sizes import TASKS, TrialDesign, check_trial_shape
 
-_PAIRS = 40_000
-_DRAWS = 6
-_TRIALS = 2_000
-_GROWTH = 2 ** np.concatenate([np.arange(0, 3, 0.25), np.arange(3, 10.5, 0.5)])
+if TYPE_CHECKING:
+    from similis.judgments.sources import Source
 
-# Measured in simulation: the odds that a diagonal posterior claims when it knows nothing, and the
-# factor by which the slope is in doubt.
-_IDLE_ODDS = 0.4
-_SLOPE_FACTOR = 1.4
-# A young fit that chose its own dimensionality uses too few, by about this share.
-_UNSEEN_DIMENSIONS = 0.18
+_TIMES = 2 ** np.concatenate([np.arange(0, 3, 0.25), np.arange(3, 10.5, 0.5)])
+_SETS_NAMED = 3
 
 
 def make_forecast(
-    model: Model, judgments: Judgments | None = None, strategy: str = "auto"
+    model: Model, judgments: "Judgments | Source | None" = None, design: TrialDesign | None = None
 ) -> Forecast:
-    """How good `model` is, and how good further judgments chosen by `strategy` would make it.
+    """How good `model` is, and how good further judgments would make it.
 
-    `judgments` are those it was fitted on. Without them it goes by the trials that the model
-    remembers, and takes two references to have been ranked in each.
+    Further trials have `design`, or that of most trials so far. `judgments` are those that the
+    model was fitted on, and are needed only if its file does not record them.
     """
-    trials, weight, choose = model.trials, model.trial_weight, 2
-    if judgments is not None:
-        usable = judgments.usable()
-        trials, weight = usable.trials, usable.weight
-        choose = round(float((usable.choices >= 0).sum(axis=1).mean()))
-    if not trials or weight is None:
-        raise SimilisError("This model does not record its trials. Fit it again with Similis.")
+    if model.space != EUCLIDEAN:
+        raise SimilisError("Quality is forecast for Euclidean models only.")
+    trials, designs = _designs_of(model, judgments)
+    quality, n_stimuli = quality_of_model(model), len(model.stimuli)
+    design = design or max(designs, key=designs.__getitem__)
+    check_trial_shape(n_stimuli, design.references, design.choose)
+    totals = np.unique(np.round(len(trials) * _TIMES))
+    worth = sum(each.worth * count for each, count in designs.items())
+    growth = np.log1p((totals - len(trials)) * design.worth / worth)
 
-    rng = np.random.default_rng(0)
-    claimed, contrast = _posterior_odds(model, rng)
-    now = max(claimed - _IDLE_ODDS, 0.1 * claimed)
-    information = _random_information(model, trials, choose, rng) * float(weight.mean())
-    # A young fit leaves real dimensions unused, and an old one only those that it does not need.
-    youth = float(np.clip((6 - now) / 4, 0, 1))
-    used = (model.mean.var(axis=1) > np.square(model.sd).mean(axis=1) / 2).sum(axis=1).mean()
-    if model.dimensions_chosen_at:
-        unseen = 1 + _UNSEEN_DIMENSIONS * youth
-        now, dimensions = now / unseen, max(1, used) * unseen
-    else:
-        dimensions = max(1, used + youth * (model.dimensions - used))
-    slope = odds_per_judgment(dimensions, len(model.stimuli), strategy, information, contrast)
-
-    totals = np.unique(np.round(len(trials) * _GROWTH))
-    gained = slope * (totals - len(trials))
-    doubt = np.exp(0.35 + 0.6 / (0.4 + now))
-    # Dimensions that a young fit has yet to find can only slow the rise.
-    low = now / doubt + gained / (_SLOPE_FACTOR + 0.3 * youth)
-    high = now * doubt + gained * _SLOPE_FACTOR
-    qualities = quality_of(np.log([now + gained, low, high])).T.tolist()
-    curve = [
-        Point(judgments=int(total), quality=quality, low=lowest, high=highest)
-        for total, (quality, lowest, highest) in zip(totals, qualities, strict=True)
-    ]
-    return Forecast(now=curve[0], curve=curve)
-
-
-def _posterior_odds(model: Model, rng: np.random.Generator) -> tuple[float, float]:
-    """Similarities' variance between pairs over that within one, and over their mean square."""
-    n_stimuli = len(model.stimuli)
-    first = rng.integers(n_stimuli, size=_PAIRS)
-    second = (first + rng.integers(1, n_stimuli, size=_PAIRS)) % n_stimuli
-    moments = []
-    for member, (mean, sd) in enumerate(zip(model.mean, model.sd, strict=True)):
-        # Widening is for whole regions moving together, which leaves near pairs as they are.
-        widening = model.records[member].widening if model.records else 1
-        gap, spread = mean[first] - mean[second], np.hypot(sd[first], sd[second]) / widening
-        noise = rng.standard_normal((_DRAWS, *gap.shape), dtype=np.float32)
-        draws = similarity_at(np.linalg.norm(gap + spread * noise, axis=2)).astype(np.float64)
-        moments.append([draws.var(axis=0, ddof=1).mean(), draws.var(), np.square(draws).mean()])
-    within, total, square = np.mean(moments, axis=0) + 1e-100
-    return float(np.clip(total / within - 1, 1e-3, 1e6)), float(total / square)
-
-
-def _random_information(
-    model: Model, trials: Trials, choose: int, rng: np.random.Generator
-) -> float:
-    """The mean trace of the Fisher information of random trials shaped like the latest ones."""
-    references = round(float((trials.references[-_TRIALS:] >= 0).sum(axis=1).mean()))
-    rows = rng.permutation(len(model.stimuli))[:_TRIALS]
-    sd = model.sd[0, rows]
-    draw: Floats = model.mean[0, rows] + sd * rng.standard_normal(sd.shape, dtype=np.float32)
-    random = random_trials(len(rows), _TRIALS, references, rng)
-    information = fisher_information(
-        positions_of(draw, np.zeros_like(sd), rng),
-        random.query,
-        random.references,
-        np.ones(_TRIALS, dtype=np.float32),
-        choose,
+    modes = [record.modes for record in model.records]
+    curve = LearningCurve(np.mean(modes, axis=0) if modes and all(modes) else [], n_stimuli)
+    starts = log_odds(quality.estimate) + np.array([0, -1, 1]) * quality.doubt
+    powers = learning.GROWTH, learning.SLOWEST_GROWTH, learning.FASTEST_GROWTH
+    odds = np.array(
+        [
+            np.maximum(curve.odds(curve.information(start) + power * growth), start)
+            for start, power in zip(starts, powers, strict=True)
+        ]
     )
-    return float(np.trace(information, axis1=1, axis2=2).sum() / _TRIALS)
+    odds[:, 0] = starts
+    points = points_of(totals, odds)
+
+    verdict: Verdict | None = None
+    note = meaning_of(quality.estimate)
+    if not quality.beats_chance:
+        verdict = "chance"
+        note = (
+            "The model does not yet predict held-out answers better than chance. Either the "
+            "judgments are too few, or people are guessing."
+            if quality.trying > 0.5
+            else "The model predicts held-out answers no better than chance. People seem to be "
+            "guessing, or do not agree."
+        )
+    elif sets := unlinked_sets(trials, n_stimuli):
+        verdict = "unlinked"
+        named = [f"{len(each):,} with {model.stimuli[each[0]]!r}" for each in sets[:_SETS_NAMED]]
+        note = (
+            f"The stimuli fall into {len(sets):,} sets that were never shown together "
+            f"({'; '.join(named)}), so no judgment says how alike the sets are. "
+            "The next trials that Similis chooses will link them."
+        )
+    return Forecast(
+        now=points[0],
+        curve=[] if verdict else points,
+        neighbours=neighbours_found(model),
+        verdict=verdict,
+        note=note,
+    )
+
+
+def usual_design(model: Model) -> TrialDesign:
+    """That of most of the trials behind a model."""
+    designs = _designs_of(model)[1]
+    return max(designs, key=designs.__getitem__)
+
+
+def _designs_of(
+    model: Model, judgments: "Judgments | Source | None" = None
+) -> tuple[Trials, dict[TrialDesign, int]]:
+    """The trials behind a model, and how many have each design. Format 1 is taken to rank two."""
+    trials, picks = model.trials, model.trial_picks
+    if judgments is not None and picks is None:
+        from similis.judgments.sources import as_judgments  # Deferred: it loads pandas.
+
+        usable = as_judgments(judgments).usable().over(model.stimuli)
+        trials, picks = usable.trials, (usable.choices != PAD).sum(axis=1)
+    if not trials:
+        raise SimilisError("This model does not record its trials. Fit it again with Similis.")
+    references = (trials.references != PAD).sum(axis=1)
+    picks = np.minimum(2 if picks is None else picks, references - 1)
+    codes = np.ravel_multi_index((references, picks, trials.rule), (9, 9, 9))
+    found, counts = np.unique(codes, return_counts=True)
+    designs = np.transpose(np.unravel_index(found, (9, 9, 9))).tolist()
+    named = (TrialDesign(shown, picked, TASKS[rule]) for shown, picked, rule in designs)
+    return trials, dict(zip(named, counts.tolist(), strict=True))

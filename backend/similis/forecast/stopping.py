@@ -1,52 +1,38 @@
-"""When a study has converged, by the three measures of Roads & Love (2021)."""
+"""When a study has converged: its quality is high, and its embedding has stopped moving."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from itertools import pairwise
 from typing import NamedTuple
 
-STEADY_ROUNDS = 3
-MEMBER_AGREEMENT = 0.95
-CONSECUTIVE_AGREEMENT = 0.98
-PROBE_GAIN = 0.05
 QUALITY = 0.9
+AGREEMENT = 0.95
+FEWEST_JUDGMENTS = 500
+"""About ten sessions. Fewer people may agree with one another by accident."""
 
 
 class Measures(NamedTuple):
-    """One finished round: the judgments it fitted, its three measures and its forecast quality."""
+    """One finished round. Its `quality` is None where its forecast has a verdict."""
 
     judgments: int
-    probe_loss: float | None
     member_agreement: float | None
     consecutive_agreement: float | None
     quality: float | None
 
 
 def has_converged(rounds: Sequence[Measures]) -> bool:
-    """Whether more judgments would change little. `rounds` share their stimuli, oldest first.
+    """Whether the latest round is good enough to stop. `rounds` share their stimuli, oldest first.
 
-    Members share most of their judgments, and so do consecutive rounds, so both can agree on a
-    poor embedding. Hence probe loss is compared across a doubling of the judgments, which gains
-    about as much as all further judgments could, and quality must be high as well. A study with
-    one member or no probe trials goes by the measures that it has.
+    Quality decides, since it has been checked against held-out answers. The two agreements of Roads
+    & Love (2021) can both be high for a poor embedding, but a low one shows a fit that went astray.
     """
     # A round that brought no new judgment agrees with the one before for no good reason.
-    grown = [
-        this
-        for index, this in enumerate(rounds)
-        if index == 0 or this.judgments > rounds[index - 1].judgments
-    ]
-    latest = grown[-STEADY_ROUNDS:]
-    halfway = [each for each in grown[:-STEADY_ROUNDS] if 2 * each.judgments <= grown[-1].judgments]
-    if not halfway or not all(map(_is_steady, latest)):
+    grown = [this for before, this in pairwise(rounds) if this.judgments > before.judgments]
+    if not grown:
         return False
-    now = [each.probe_loss for each in latest if each.probe_loss is not None]
-    then = halfway[-1].probe_loss
-    return not now or (then is not None and then - fmean(now) < PROBE_GAIN)
-
-
-def _is_steady(measures: Measures) -> bool:
+    latest = rounds[-1]
     return (
-        (measures.member_agreement is None or measures.member_agreement >= MEMBER_AGREEMENT)
-        and (measures.consecutive_agreement or 0) >= CONSECUTIVE_AGREEMENT
-        and (measures.quality or 0) >= QUALITY
+        latest.judgments >= FEWEST_JUDGMENTS
+        and (latest.quality or 0) >= QUALITY
+        and (latest.member_agreement is None or latest.member_agreement >= AGREEMENT)
+        and (grown[-1].consecutive_agreement or 0) >= AGREEMENT
     )

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, ndtr
 
 from similis.embedding.api import fit
-from similis.embedding.scoring import predictive_losses
+from similis.embedding.results.scoring import predictive_losses
 from similis.judgments.arrays import ODD_ONE_OUT, PAD, Judgments
 from similis.quality import MIN_SESSIONS
 
@@ -66,7 +66,7 @@ def sessions_at_chance(
         The bytes that a browser receives of the stimulus with an index. Sessions that choose by
         them predict one another too, but have no view.
     dimensions
-        Of the models. Chosen by held-out loss if not given.
+        Of the models. Left to the fits if not given.
     """
     usable = judgments.usable()
     gains = partial(_held_out_gains, dimensions=dimensions, seed=seed)
@@ -133,9 +133,8 @@ def _held_out_gains(
     losses = chance.copy()
     for held in (fold == number for number in range(FOLDS)):
         model = fit(nameless.subset(trusted & ~held), dimensions, members=1, seed=seed)
-        dimensions = model.dimensions
         tested = judgments.subset(held).over(model.stimuli)
-        losses[held] = predictive_losses(model.mean, model.sd, tested, draws=_DRAWS, seed=seed)
+        losses[held] = predictive_losses(model, tested, draws=_DRAWS, seed=seed)
     return np.asarray(np.logaddexp(chance - losses, 0) - math.log(2))
 
 

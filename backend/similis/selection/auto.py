@@ -3,12 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from similis.array_types import Floats
 from similis.embedding.model import Model
-from similis.judgments.arrays import Trials
+from similis.judgments.arrays import ODD_ONE_OUT, Trials
+from similis.selection.links import unlinked_sets
 from similis.selection.random_trials import random_trials
 from similis.selection.search import Sampling, search_trials
+from similis.selection.triads import triad_information
 from similis.selection.uncertainty import (
-    Floats,
+    Positions,
     fisher_information,
     positions_of,
     similarity_leverage,
@@ -35,21 +38,33 @@ def posterior_covariance(
 ) -> Floats:
     """(n, d, d) for the first member, once `pending` is answered. `weight` is that of `history`.
 
-    Without a history, the model's own variances stand in.
+    The posterior's draws are too few to give each stimulus a matrix. So the trials' Fisher
+    information gives its shape, and the posterior its size in each dimension.
     """
     positions = positions_of(model.mean[0], model.sd[0], rng)
-    prior = np.square(positions.sd, dtype=np.float64)[:, None, :]
-    if len(history) and model.features and model.records:
-        prior = np.square(model.records[0].prior_scale).mean()
-    elif len(history):
-        # Not the learned scale of each dimension, which shrinks where judgments are still too few.
-        prior = prior.mean() + np.square(positions.mean).mean()
-    precision = np.eye(model.dimensions) / prior
-    for trials, worth in ((history, weight), (pending, np.ones(len(pending), dtype=np.float32))):
-        precision = precision + fisher_information(
-            positions, trials.query, trials.references, worth, choose
-        )
+    variance = np.square(positions.sd)
+    prior = variance[:, None, :]
+    if len(history):
+        prior = variance.mean(axis=0) + positions.mean.var(axis=0)
+        if model.features and model.records:
+            unexplained = np.square(model.records[0].prior_scale, dtype=np.float32)
+            prior[: len(unexplained)] = unexplained
+    precision = np.eye(model.dimensions, dtype=np.float32) / prior
+    precision = precision + _information(positions, history, weight, choose)
+    excess = np.sqrt(np.linalg.inv(precision).mean(axis=0).diagonal() / variance.mean(axis=0))
+    precision *= excess * excess[:, None]
+    precision += _information(positions, pending, np.ones(len(pending), np.float32), choose)
     return np.linalg.inv(precision).astype(np.float32)
+
+
+def _information(positions: Positions, trials: Trials, weight: Floats, choose: int) -> Floats:
+    odd = trials.rule == ODD_ONE_OUT
+    ranked = trials.subset(~odd)
+    total = fisher_information(positions, ranked.query, ranked.references, weight[~odd], choose)
+    if odd.any():
+        items = np.column_stack([trials.query[odd], trials.references[odd, :2]])
+        total += triad_information(positions, items, weight[odd])
+    return total
 
 
 def exploring_share(model: Model, history: Trials, weight: Floats) -> float:
@@ -57,14 +72,16 @@ def exploring_share(model: Model, history: Trials, weight: Floats) -> float:
 
     Trials balanced on a young model cannot show that it is wrong at large, and more dimensions keep
     it young for longer. Age is counted where the judgments are, so a converged starter set makes a
-    grown study old at once.
+    grown study old at once. Sets that were never shown together are linked by sampling alone.
     """
     if not weight.any():
         return _LEAST_EXPLORING
+    if unlinked_sets(history, len(model.stimuli)):
+        return 1.0
     shown = np.column_stack([history.query, history.references])
     seen = np.bincount(shown[shown >= 0], np.repeat(weight, (shown >= 0).sum(axis=1)))
     judgments_each = (seen @ seen / seen.sum() - 1) / 9
-    mature = 1.4 * max(2, model.dimensions - 1)
+    mature = 1.4 * max(2, model.measured_dimensions - 1)
     return float(np.clip(2 * (1 - judgments_each / mature), _LEAST_EXPLORING, 1))
 
 
@@ -76,6 +93,7 @@ def auto_trials(
     count: int,
     references: int,
     choose: int,
+    rule: int,
     rng: np.random.Generator,
 ) -> Trials:
     """Choose `count` trials among `stimuli`."""
@@ -93,6 +111,8 @@ def auto_trials(
         tries.astype(np.intp) * (rng.random(count) < exploring),
         np.float32(1 - exploring) * positions.variance,
     )
-    found = search_trials(positions, covariance[stimuli], weight, fallback, sampling, choose, rng)
+    found = search_trials(
+        positions, covariance[stimuli], weight, fallback, sampling, choose, rule, rng
+    )
     shown = stimuli[found].astype(np.int32)
     return Trials(shown[:, 0], shown[:, 1:])

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from similis.embedding.choice import FAST_MATH, choice_probability, similarity
+from similis.embedding.inference.arithmetic import FAST_MATH, choice_probability, similarity
 from similis.judgments.arrays import MAX_REFERENCES
 
 _ROOT_HALF_BITS = np.float32(np.sqrt(0.5)).view(np.int32)

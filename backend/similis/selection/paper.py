@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from similis.embedding.choice import FAST_MATH, similarity
+from similis.embedding.inference.arithmetic import FAST_MATH, similarity
 from similis.embedding.model import Model
 from similis.judgments.arrays import Trials
 from similis.selection.information_gain import information_gain, similarity_draws
@@ -53,8 +53,8 @@ class Neighbourhoods:
     def active(self, query: int) -> Trials:
         """The `KEPT` candidates with the highest ensemble-mean information gain."""
         neighbours, draws = self._neighbours(query)
-        luck = self._rng.random((candidate_count(self._n_stimuli), self._references))
-        candidates = draw_candidates(draws.mean(axis=(1, 2)), luck)
+        uniform = self._rng.random((candidate_count(self._n_stimuli), self._references))
+        candidates = draw_candidates(draws.mean(axis=(1, 2)), uniform)
         # Longer rankings have up to 40,320 outcomes, so their first two choices screen them.
         gain = information_gain(draws, candidates, min(self._choose, 2))
         # Equal gains mark a candidate drawn twice, which is common in a small study.
@@ -107,21 +107,23 @@ def _rough_similarity(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def draw_candidates(weights: NDArray[np.float32], luck: NDArray[np.float64]) -> NDArray[np.int32]:
+def draw_candidates(
+    weights: NDArray[np.float32], uniform: NDArray[np.float64]
+) -> NDArray[np.int32]:
     """Sorted rows of indexes, drawn one by one without replacement in proportion to `weights`.
 
-    `luck` is uniform on [0, 1), one for each index to draw. Each index holds a run of lottery
+    `uniform` has a number in [0, 1) for each index to draw. Each index holds a run of lottery
     tickets, and a draw steps over the runs already taken: whole numbers keep that exact.
     """
     tickets = (weights.astype(np.float64) / weights.sum() * _TICKETS).astype(np.int64) + 1
     ends = np.cumsum(tickets)
     # The holder of every 2**19th ticket, from which the holder of any other is a step or two away.
     guide = np.searchsorted(ends, np.arange(0, ends[-1], 2**19), side="right")
-    drawn = np.empty(luck.shape, dtype=np.int32)
-    left = np.full(len(luck), ends[-1])
-    for slot in range(luck.shape[1]):
-        for row in range(len(luck)):
-            ticket = int(luck[row, slot] * left[row])
+    drawn = np.empty(uniform.shape, dtype=np.int32)
+    left = np.full(len(uniform), ends[-1])
+    for slot in range(uniform.shape[1]):
+        for row in range(len(uniform)):
+            ticket = int(uniform[row, slot] * left[row])
             for earlier in range(slot):
                 taken = np.uint32(drawn[row, earlier])
                 ticket += tickets[taken] * (ticket >= ends[taken] - tickets[taken])

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from similis.embedding.definition.spaces import EUCLIDEAN
+from similis.embedding.inference.threads import thread_map
 from similis.embedding.model import Model
-from similis.embedding.threads import thread_map
 from similis.errors import SimilisError
 from similis.judgments.archive import File, read_arrays, write_arrays
-from similis.judgments.arrays import MAX_REFERENCES, Judgments, Trials
+from similis.judgments.arrays import MAX_REFERENCES, ODD_ONE_OUT, RANK, Judgments, Trials
 from similis.progress import Progress, silent
 from similis.selection import paper
 from similis.selection.auto import auto_trials, exploring_share, posterior_covariance
@@ -52,6 +53,7 @@ class Plan:
     confirmations: NDArray[np.intp]
     covariance: NDArray[np.float32]
     exploring: float
+    rule: int = RANK
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
@@ -60,7 +62,7 @@ class Plan:
     @classmethod
     def load(cls, file: File) -> Self:
         """Read what `save` wrote."""
-        arrays = read_arrays(file, "selection plan", [field.name for field in fields(cls)])
+        arrays = read_arrays(file, "selection plan", [field.name for field in fields(cls)][:-1])
         values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in arrays.items()}
         return cls(**values)
 
@@ -80,11 +82,12 @@ def plan_selection(
     strategy: str = "auto",
     references: int = 8,
     choose: int = 2,
+    rule: int = RANK,
     seed: int = 0,
     history: Judgments | None = None,
     pending: Trials | None = None,
 ) -> Plan:
-    """Prepare to choose `count` trials.
+    """Prepare to choose `count` trials. An odd-one-out trial has 2 references, and 1 to choose.
 
     `history` is what the model was fitted on, which a model from `fit` already knows. `pending`
     holds the trials asked since, answered or not, as rows of `model.stimuli`.
@@ -92,6 +95,12 @@ def plan_selection(
     n_stimuli = len(model.stimuli)
     check_trial_shape(n_stimuli, references, choose)
     check_strategy(strategy)
+    if model.space != EUCLIDEAN and strategy != "random":
+        raise SimilisError("Trials are chosen with a Euclidean model, or else at random.")
+    if rule == ODD_ONE_OUT and (strategy == "paper" or (references, choose) != (2, 1)):
+        raise SimilisError(
+            "Odd-one-out trials show three stimuli, and are chosen by auto or random."
+        )
     if not 1 <= count <= MAX_COUNT:
         raise SimilisError(f"Choose between 1 and {MAX_COUNT:,} trials at a time, not {count:,}.")
     if not 0 <= seed < 2**64:
@@ -132,6 +141,7 @@ def plan_selection(
         confirmations,
         covariance,
         exploring,
+        rule,
     )
 
 
@@ -155,6 +165,7 @@ def select_part(model: Model, plan: Plan, part: int) -> Chosen:
             count,
             plan.references,
             plan.choose,
+            plan.rule,
             rng,
         )
         origin = ["active"] * count
@@ -168,7 +179,8 @@ def select_part(model: Model, plan: Plan, part: int) -> Chosen:
     origins = np.array(origin, dtype="U12")
     for _ in range(_REDRAWS):
         # One person may be given both copies, and would not judge them independently.
-        repeats = np.delete(np.arange(len(shown)), np.unique(shown, axis=0, return_index=True)[1])
+        keys = np.sort(shown) if plan.rule == ODD_ONE_OUT else shown
+        repeats = np.delete(np.arange(len(shown)), np.unique(keys, axis=0, return_index=True)[1])
         if not len(repeats):
             break
         fresh = random_trials(len(model.stimuli), len(repeats), plan.references, rng)
@@ -176,7 +188,10 @@ def select_part(model: Model, plan: Plan, part: int) -> Chosen:
         shown[repeats, 1:] = np.sort(fresh.references[:, : plan.references])
     # Neighbouring trials often share a query, and a reference's place must not hint at its rank.
     order = rng.permutation(len(shown))
-    return Chosen(Trials(shown[order, 0], rng.permuted(shown[order, 1:], axis=1)), origins[order])
+    shown, fixed = shown[order], int(plan.rule != ODD_ONE_OUT)
+    shown[:, fixed:] = rng.permuted(shown[:, fixed:], axis=1)
+    rules = np.full(len(shown), plan.rule, dtype=np.int8)
+    return Chosen(Trials(shown[:, 0], shown[:, 1:], rules), origins[order])
 
 
 def select_trials(model: Model, plan: Plan, progress: Progress = silent) -> Chosen:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.choice import BETA, similarity
+from similis.array_types import Floats
+from similis.embedding.definition.spaces import BETA
+from similis.embedding.inference.arithmetic import compiled, similarity
 from similis.judgments.arrays import PAD
-from similis.selection.uncertainty import TINY, Floats, Positions, compiled
+from similis.selection.uncertainty import TINY, Positions
 
 NEAR = 64
 FAR = 192
@@ -37,9 +39,9 @@ class Pool(NamedTuple):
 
 @compiled
 def gather(
-    axes: Floats, variance: Floats, reach: Floats, query: int, luck: Floats
+    axes: Floats, variance: Floats, reach: Floats, query: int, uniform: Floats
 ) -> NDArray[np.int32]:
-    """The `NEAR` stimuli nearest the query, then a random one for each uniform number in `luck`.
+    """The `NEAR` stimuli nearest the query, then a random one for each number in `uniform`.
 
     `axes` is (d, n). `reach` (n,) starts at 0, and remembers how far a query's nearest go.
     """
@@ -52,13 +54,13 @@ def gather(
     if reach[query] == 0:
         reach[query] = _reach(squares)
     limit, squares[query] = reach[query], np.inf
-    pool = np.empty(NEAR + len(luck), dtype=np.int32)
+    pool = np.empty(NEAR + len(uniform), dtype=np.int32)
     size = 0
     for other in range(n_stimuli):
         if squares[other] <= limit and size < NEAR:
             pool[size], squares[other] = other, np.inf
             size += 1
-    for draw in luck:
+    for draw in uniform:
         other = int(np.float64(draw) * n_stimuli)
         if squares[other] < np.inf:
             pool[size], squares[other] = other, np.inf
@@ -104,8 +106,10 @@ def appraise(positions: Positions, payoff: Floats, query: int, stimuli: NDArray[
             gap[axis] = mean[query, axis] - mean[other, axis]
             square += gap[axis] ** 2
             own, theirs = sd[query, axis] ** 2, sd[other, axis] ** 2
-            wobble = payoff[other, axis, axis] * (own + theirs) + payoff[query, axis, axis] * theirs
-            value += _UNDIRECTED * wobble
+            unknown = (
+                payoff[other, axis, axis] * (own + theirs) + payoff[query, axis, axis] * theirs
+            )
+            value += _UNDIRECTED * unknown
         similar[column] = np.sqrt(square)
         saturation = np.float32(1) + _SATURATION * variance[other] / np.float32(dimensions)
         shrink = np.float32(1) / np.sqrt(square * saturation)
@@ -133,21 +137,21 @@ def appraise(positions: Positions, payoff: Floats, query: int, stimuli: NDArray[
 
 
 @compiled
-def best_references(pool: Pool, references: int, luck: Floats) -> NDArray[np.int32]:
+def best_references(pool: Pool, references: int, uniform: Floats) -> NDArray[np.int32]:
     """Places in the pool. The first reference fixes a trial's radius, so a set grows from the
-    nearest and from one for each number in `luck`. The best set's members are each replaced once.
+    nearest and from one for each of `uniform`. The best set's members are each replaced once.
     """
     dimensions, size = pool.line.shape
     gains = np.empty(size, dtype=np.float32)
     pull = np.empty((2, dimensions), dtype=np.float32)
     slots = np.empty(references, dtype=np.int32)
     best, best_gain, gain = slots, 0.0, 0.0
-    for start in range(-1, len(luck)):
+    for start in range(-1, len(uniform)):
         slots[:] = PAD
         if start < 0:
             slots[0] = highest(pool.similarity)
         else:
-            slots[0] = int((start + luck[start]) / len(luck) * size)
+            slots[0] = int((start + uniform[start]) / len(uniform) * size)
         for slot in range(1, references + 1):
             gain = _refill(pool, slots, slot % references, gains, pull)
         if start < 0 or gain > best_gain:

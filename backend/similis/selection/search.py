@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.embedding.choice import distance
-from similis.judgments.arrays import MAX_REFERENCES
+from similis.array_types import Floats
+from similis.embedding.inference.arithmetic import compiled, distance
+from similis.judgments.arrays import MAX_REFERENCES, ODD_ONE_OUT
 from similis.selection.references import FAR, STARTS, appraise, best_references, gather, highest
-from similis.selection.uncertainty import Floats, Positions, compiled, linearise
+from similis.selection.triads import CANDIDATES, best_triad, linearise_triad
+from similis.selection.uncertainty import Positions, linearise
 
 _TRIALS_A_CALL = 4096
 
@@ -33,6 +35,7 @@ def search_trials(
     fallback: NDArray[np.int32],
     sampling: Sampling,
     choose: int,
+    rule: int,
     rng: np.random.Generator,
 ) -> NDArray[np.int32]:
     """(T, 1 + references) stimuli, the query first. `covariance` and `weight` are (n, d, d).
@@ -46,7 +49,7 @@ def search_trials(
     axes, reach = np.ascontiguousarray(positions.mean.T), np.zeros_like(need)
     for start in range(0, len(shown), _TRIALS_A_CALL):
         rows = slice(start, start + _TRIALS_A_CALL)
-        luck = rng.random((len(shown[rows]), STARTS + FAR), dtype=np.float32)
+        uniform = rng.random((len(shown[rows]), STARTS + FAR + 2 * CANDIDATES), dtype=np.float32)
         _search(
             positions,
             axes,
@@ -57,7 +60,8 @@ def search_trials(
             shown[rows],
             sampling._replace(tries=sampling.tries[rows]),
             choose,
-            luck,
+            rule,
+            uniform,
         )
     return shown
 
@@ -73,12 +77,14 @@ def _search(
     shown: NDArray[np.int32],
     sampling: Sampling,
     choose: int,
-    luck: Floats,
+    rule: int,
+    uniform: Floats,
 ) -> None:
     references = shown.shape[1] - 1
     lines = np.empty((2, MAX_REFERENCES, len(axes)), dtype=np.float32)
     work = np.empty((4, MAX_REFERENCES), dtype=np.float32)
     scratch = np.empty((2, len(axes)), dtype=np.float32)
+    triad = np.empty((3, 3, len(axes)), dtype=np.float32)
     for trial in range(len(shown)):
         query, chosen = highest(need), shown[trial, 1:]
         tries = sampling.tries[trial]
@@ -86,14 +92,30 @@ def _search(
             for slot in range(references):
                 if chosen[slot] == query:
                     chosen[slot] = shown[trial, 0]
-            offers = luck[trial, : (tries - 1) * references]
+            offers = uniform[trial, : (tries - 1) * references]
             _draw_nearer(positions.mean, sampling.handicap, query, chosen, offers)
-        else:
-            stimuli = gather(axes, positions.variance, reach, query, luck[trial, STARTS:])
-            pool = appraise(positions, payoff, query, stimuli)
-            for slot, place in enumerate(best_references(pool, references, luck[trial, :STARTS])):
-                chosen[slot] = stimuli[place]
         shown[trial, 0] = query
+        if not tries:
+            starts, far, pairs = (
+                uniform[trial, :STARTS],
+                uniform[trial, STARTS : STARTS + FAR],
+                uniform[trial, STARTS + FAR :],
+            )
+            stimuli = gather(axes, positions.variance, reach, query, far)
+            if rule == ODD_ONE_OUT:
+                best_triad(positions, payoff, trial, stimuli, pairs, shown[trial], triad)
+            else:
+                pool = appraise(positions, payoff, query, stimuli)
+                for slot, place in enumerate(best_references(pool, references, starts)):
+                    chosen[slot] = stimuli[place]
+        if rule == ODD_ONE_OUT:
+            linearise_triad(positions, trial, shown[trial], triad)
+            for item, stimulus in enumerate(shown[trial]):
+                for option in range(3):
+                    need[stimulus] = _learn(
+                        covariance, payoff, stimulus, triad[item, option], scratch
+                    )
+            continue
         linearise(positions, trial, query, chosen, choose, lines, work)
         for slot in range(references):
             for role in range(2):
@@ -103,11 +125,11 @@ def _search(
 
 @compiled
 def _draw_nearer(
-    mean: Floats, handicap: Floats, query: int, chosen: NDArray[np.int32], luck: Floats
+    mean: Floats, handicap: Floats, query: int, chosen: NDArray[np.int32], uniform: Floats
 ) -> None:
     """Offer each slot in turn a random stimulus, and keep whichever is nearer the query."""
-    for draw in range(len(luck)):
-        slot, other = draw % len(chosen), int(np.float64(luck[draw]) * len(mean))
+    for draw in range(len(uniform)):
+        slot, other = draw % len(chosen), int(np.float64(uniform[draw]) * len(mean))
         is_new = other != query
         for held in chosen:
             is_new &= other != held

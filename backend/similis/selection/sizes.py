@@ -1,17 +1,59 @@
 """The strategies' names, and the counts of Roads & Love (2021) scaled to a study's size."""
 
 import math
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from similis.errors import SimilisError
 
 Strategy = Literal["auto", "paper", "random"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 
+Task = Literal["rank", "odd-one-out"]
+TASKS: tuple[Task, ...] = get_args(Task)
+"""In the order in which `Trials.rule` numbers them."""
+
 REAL_TRIALS_PER_SESSION = 46
 """The paper's 50 trials a session, less its 4 catch trials."""
 
 _PAPER_STIMULI = 50_000
+
+
+class TrialDesign(NamedTuple):
+    """A trial's references, how many of them are ranked, and its task."""
+
+    references: int = 8
+    choose: int = 2
+    task: Task = "rank"
+
+    def __str__(self) -> str:
+        return f"{self.references}-rank-{self.choose}" if self.task == "rank" else self.task
+
+    @property
+    def options(self) -> int:
+        """How many pairs it offers."""
+        return self.references + (self.task == "odd-one-out")
+
+    @property
+    def worth(self) -> float:
+        """What an answer tells: a pick among m close options has information 1 - 1/m."""
+        return sum(1 - 1 / (self.options - pick) for pick in range(self.choose))
+
+    @property
+    def rule(self) -> int:
+        """The number of its task in `Trials.rule`."""
+        return TASKS.index(self.task)
+
+
+def design_of(references: int | None, choose: int | None, task: Task = "rank") -> TrialDesign:
+    """A design from what a user gave. By default 2 of 8 references are ranked, or 1 of 2."""
+    if task not in TASKS:
+        raise SimilisError(f"The task is one of {', '.join(TASKS)}, not {task!r}.")
+    if task == "odd-one-out":
+        if references not in (None, 2) or choose not in (None, 1):
+            raise SimilisError("An odd-one-out trial has no references to count or rank.")
+        return TrialDesign(2, 1, task)
+    references = 8 if references is None else references
+    return TrialDesign(references, usual_choose(references) if choose is None else choose)
 
 
 def round_size(n_stimuli: int) -> int:

@@ -7,20 +7,17 @@ query, and the query along the differences between those lines.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from similis.embedding.choice import BETA, FAST_MATH, choice_probability, similarity
+from similis.array_types import Floats
+from similis.embedding.definition.spaces import BETA
+from similis.embedding.inference.arithmetic import choice_probability, compiled, similarity
 from similis.judgments.arrays import MAX_REFERENCES, PAD
-
-Floats = NDArray[np.float32]
 
 TINY = np.float32(1e-12)
 
-compiled = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
-
 _NOISE_ROWS = 4099
-_WOBBLE = 0.7
+_JITTER = 0.7
 
 
 class Positions(NamedTuple):
@@ -33,7 +30,7 @@ class Positions(NamedTuple):
     variance
         (n,), summed over dimensions. It lengthens the distance between uncertain stimuli.
     noise
-        (rows, d) standard normals, scaled down, that wobble the lines by their uncertainty. So a
+        (rows, d) standard normals, scaled down, that jitter the lines by their uncertainty. So a
         trial teaches something of directions in which the means do not yet differ.
     """
 
@@ -46,7 +43,7 @@ class Positions(NamedTuple):
 def positions_of(mean: Floats, sd: Floats, rng: np.random.Generator) -> Positions:
     """Complete a member's `mean` and `sd`. An sd of 0 is raised, to keep precisions finite."""
     sd = np.maximum(sd, np.float32(1e-3))
-    noise = _WOBBLE * rng.standard_normal((_NOISE_ROWS, mean.shape[1]), dtype=np.float32)
+    noise = _JITTER * rng.standard_normal((_NOISE_ROWS, mean.shape[1]), dtype=np.float32)
     return Positions(mean, sd, np.square(sd).sum(axis=1), noise)
 
 
@@ -135,11 +132,17 @@ def fisher_information(
         ):
             for role in range(2):
                 stimulus = query if role else references[trial, slot]
-                for row in range(dimensions):
-                    scaled = weight[trial] * lines[role, slot, row]
-                    for column in range(dimensions):
-                        total[stimulus, row, column] += scaled * lines[role, slot, column]
+                add_outer(total[stimulus], lines[role, slot], weight[trial])
     return total
+
+
+@compiled
+def add_outer(matrix: Floats, line: Floats, weight: np.float32) -> None:
+    """Add `weight` x the outer product of `line` with itself."""
+    for row in range(len(line)):
+        scaled = weight * line[row]
+        for column in range(len(line)):
+            matrix[row, column] += scaled * line[column]
 
 
 def similarity_leverage(positions: Positions, partners: Positions) -> Floats:

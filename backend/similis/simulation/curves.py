@@ -46,7 +46,7 @@ def learning_curves(
     check_trial_shape(len(truth), conditions.references, conditions.choose)
     for strategy in strategies:
         check_strategy(strategy)
-    yardstick = Yardstick(truth, conditions.references, conditions.choose)
+    yardstick = Yardstick(truth, conditions.references, conditions.choose, conditions.rule)
     rows = []
     for seed, strategy in product(seeds, strategies):
         for judgments, model in run_study(truth, strategy, totals, conditions, seed):

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from similis.embedding.ensemble import fit_ensemble
 from similis.embedding.model import Model
 from similis.errors import SimilisError
-from similis.judgments.arrays import Judgments, Trials
+from similis.judgments.arrays import RANK, Judgments, Trials
 from similis.selection.plan import plan_selection, select_trials
 from similis.selection.random_trials import random_trials
 from similis.selection.sizes import REAL_TRIALS_PER_SESSION
@@ -42,6 +42,7 @@ class Conditions:
     staleness: int = 0
     references: int = 8
     choose: int = 2
+    rule: int = RANK
     starter_stimuli: int = 0
     starter_judgments: int = 0
 
@@ -93,6 +94,7 @@ def run_study(
         done = len(earlier or ())
         if earlier is None:
             trials = random_trials(len(stimuli), total, conditions.references, rng)
+            trials = replace(trials, rule=np.full(total, conditions.rule, dtype=np.int8))
         else:
             history, model = rounds[0]
             pending = earlier.trials.subset(slice(len(history), None))
@@ -100,7 +102,9 @@ def run_study(
         session = np.arange(done, total, dtype=np.int32) // REAL_TRIALS_PER_SESSION
         choices = answer(truth, trials, conditions.choose, rng, sensitivity[session])
         weight = np.ones(len(trials), dtype=np.float32)
-        judgments = Judgments(stimuli, trials.query, trials.references, choices, weight, session)
+        judgments = Judgments(
+            stimuli, trials.query, trials.references, choices, weight, session, trials.rule
+        )
         if earlier is not None:
             judgments = Judgments.concatenate([earlier, judgments])
         rounds.append((judgments, fit(judgments, previous, round_seed)))
@@ -117,6 +121,7 @@ def _choose(
         strategy=strategy,
         references=conditions.references,
         choose=conditions.choose,
+        rule=conditions.rule,
         seed=seed,
         pending=pending,
     )

@@ -59,7 +59,16 @@ class CostSerializer(serializers.Serializer[Any]):
 class OutlookSerializer(serializers.Serializer[Any]):
     now = QualitySerializer()
     target = serializers.FloatField()
-    judgments = NeededSerializer(help_text="Further judgments to the target, with a 90% interval.")
+    neighbours = serializers.FloatField(
+        allow_null=True, help_text="The share of a stimulus's nearest neighbours that are known."
+    )
+    verdict = serializers.CharField(
+        allow_null=True, help_text="`chance` or `unlinked`, where more judgments have no price."
+    )
+    note = serializers.CharField(help_text="The verdict, or what the quality means, in words.")
+    judgments = NeededSerializer(
+        allow_null=True, help_text="Further judgments to the target, with a 90% interval."
+    )
     session_yield = serializers.FloatField(help_text="Judgments to train on, from a paid session.")
     cost = CostSerializer(allow_null=True)
     cost_low = CostSerializer(allow_null=True)

@@ -125,12 +125,16 @@ def data_sentences(counts: Mapping[str, Any]) -> list[str]:
 def _model(model: Mapping[str, Any]) -> list[str]:
     sizes = model["member_dimensions"]
     dimensions = sizes[0] if len(set(sizes)) == 1 else listed(list(map(str, sizes)))
-    chosen = ", as chosen by held-out loss" * model["dimensions_chosen"]
-    features = f"The prior could draw on image features ({model['features']})."
+    chosen = ", as many as a shrinkage prior left" * model["dimensions_chosen"]
+    shares = [f"{name} ({share:.0%})" for name, share in model["shares"].items()]
+    features = (
+        f"The prior drew on features ({model['features']}), with a learned weight for each block. "
+        f"The variance of the positions came from {listed(shares)}."
+    )
     sentences = [
-        f"Following Roads and Love (2021), we fitted an ensemble of {model['members']} variational "
-        f"embeddings in {dimensions} dimensions{chosen}, with similarity exp(-10 d) at "
-        "Euclidean distance d and a ranked form of Luce's choice rule.",
+        f"Following Roads and Love (2021), we fitted an ensemble of {model['members']} Bayesian "
+        f"embeddings in {dimensions} dimensions{chosen}, with Luce's choice rule on exp(-10 d) at "
+        "Euclidean distance d. Their posteriors were sampled by Langevin dynamics.",
         features if model["features"] else "No image features were used.",
     ]
     if losses := [loss for loss in model["heldout_loss"] if loss is not None]:

@@ -108,7 +108,7 @@ def _pack(release: Release, settings: dict[str, Any], events: list[str], folder:
     write(folder / "embedding.csv", coordinates_csv(model))
 
     options = f"--members {model.members} --seed {model.seed}"
-    if not model.dimensions_chosen_at:
+    if settings["dimensions"] is not None:
         options += f" --dimensions {model.dimensions}"
     prior = " --features features.npz" if model.features else ""
     manifest = manifest_of(
@@ -122,6 +122,7 @@ def _pack(release: Release, settings: dict[str, Any], events: list[str], folder:
             "dimensions_chosen": settings["dimensions"] is None,
             "seed": model.seed,
             "features": model.features,
+            "shares": model.shares,
             "heldout_loss": model.heldout_loss,
         },
         reproduce=f"similis fit judgments.csv -o refit.npz {options}{prior}",

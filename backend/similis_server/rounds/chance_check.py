@@ -14,7 +14,7 @@ from similis_server.core.jobs.leases import Commit
 from similis_server.participation.judgments import answer_columns
 from similis_server.participation.quality import sessions_with_reason
 from similis_server.rounds import inputs, schedule
-from similis_server.rounds.models import Round, fits
+from similis_server.rounds.models import Round
 from similis_server.studies import files
 from similis_server.studies.earlier.models import ORIGIN
 from similis_server.studies.models import Study
@@ -28,7 +28,7 @@ _SESSIONS_AN_UPDATE = 900
 def check(round_id: int) -> Commit:
     """Judge every session that counts, and again those that were found at chance before."""
     current = Round.objects.select_related("study").get(pk=round_id)
-    study, last = current.study, fits(current.study).last()
+    study = current.study
     found_before = sessions_with_reason(study).filter(Q(reason="at_chance")).order_by("pk")
     suspects = list(found_before.values_list("pk", flat=True))
     judgments = _judgments(study, suspects)
@@ -42,7 +42,7 @@ def check(round_id: int) -> Commit:
         judgments,
         suspects=suspects,
         file_size=file_size,
-        dimensions=study.dimensions or (last.dimensions if last else None),
+        dimensions=study.dimensions,
         seed=study.seed,
     )
     cleared = np.setdiff1d(judgments.session, [PAD, *named]).tolist()

@@ -40,6 +40,7 @@ class Round(Run):
     member_agreement = models.FloatField(null=True, blank=True)
     consecutive_agreement = models.FloatField(null=True, blank=True)
     forecast = models.JSONField(null=True, blank=True)
+    shares = models.JSONField(default=dict, blank=True, help_text="What explains the positions.")
     trials = models.PositiveIntegerField(default=0, help_text="Put into the pool.")
 
     class Meta:
@@ -53,6 +54,11 @@ class Round(Run):
 
     def __str__(self) -> str:
         return f"round {self.number}"
+
+    @property
+    def explanation(self) -> list[tuple[str, float]]:
+        """The `shares`, largest first, since a database may not keep their order."""
+        return sorted(self.shares.items(), key=lambda share: -share[1])
 
     @property
     def folder(self) -> str:

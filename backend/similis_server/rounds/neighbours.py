@@ -6,8 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from similis.embedding.model import Model
-from similis.embedding.nearest import nearest_to
-from similis.embedding.pairs import summarise_pairs
+from similis.embedding.results.pairs import nearest_to, summarise_pairs
 from similis_server.core.refusals import NotFound
 from similis_server.rounds.models import Round
 from similis_server.studies import files

@@ -8,7 +8,7 @@ import json
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from statistics import fmean
 from typing import BinaryIO, TypeVar, cast
@@ -20,15 +20,16 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from similis.embedding import ensemble
-from similis.embedding.convergence import measure_convergence
 from similis.embedding.model import Model
+from similis.embedding.results.convergence import measure_convergence
 from similis.forecast.estimate import make_forecast
-from similis.judgments.arrays import Judgments, index_in
+from similis.judgments.arrays import Judgments
 from similis.selection.plan import Plan, plan_selection, select_part
-from similis.selection.sizes import Strategy
+from similis.selection.sizes import TASKS, Strategy, TrialDesign
 from similis_server.core import sql
 from similis_server.core.jobs.leases import Commit, enqueue
 from similis_server.core.jobs.models import Job
+from similis_server.kinds import task_of
 from similis_server.participation import pool
 from similis_server.participation.judgments import stimulus_names
 from similis_server.participation.models import PooledTrial
@@ -101,10 +102,9 @@ def combine(round_id: int) -> Commit:
     """Join the members, measure convergence and plan the selection."""
     current = _round(round_id)
     study, last = current.study, fits(current.study).last()
-    training = _fetch(current, "training", Judgments.load)
     if current.refitted or last is None:
         model = ensemble.combine(_fetch_parts(current, "member", Model.load))
-        fields = _describe(current, model, training, last)
+        fields = _describe(current, model, last)
     else:
         model = files.fetch(last.model_file, Model.load)
         fields = {"model_file": last.model_file}
@@ -116,8 +116,8 @@ def combine(round_id: int) -> Commit:
         strategy=cast(Strategy, study.strategy),
         references=study.references,
         choose=study.choose,
+        rule=task_of(study).rule,
         seed=current.seed,
-        history=inputs.showing_only(training, index_in(offered.stimuli, training.stimuli))[0],
         pending=inputs.pending_trials(study, indexes),
     )
     work = {"selection": _store(current, "selection.npz", plan.save)}
@@ -172,18 +172,11 @@ def _slices(current: Round) -> int:
 def _on_offer(current: Round, model: Model) -> tuple[NDArray[np.int32], Model]:
     """The stimuli that new trials may show, as indexes in the study and as a model of them."""
     indexes = np.array(_fetch(current, "indexes", json.load), dtype=np.int32)
-    if len(indexes) == len(model.stimuli):
-        return indexes, model
     every = stimulus_names(current.study)
-    names = tuple(every[index] for index in indexes)
-    rows = index_in(names, model.stimuli)
-    cut = {"mean": model.mean[:, rows], "sd": model.sd[:, rows]}
-    return indexes, replace(model, stimuli=names, trials=None, trial_weight=None, **cut)
+    return indexes, model.over([every[index] for index in indexes])
 
 
-def _describe(
-    current: Round, model: Model, training: Judgments, last: Round | None
-) -> dict[str, object]:
+def _describe(current: Round, model: Model, last: Round | None) -> dict[str, object]:
     """Store a new model, and return the round's fields that describe it."""
     probes = _fetch(current, "probes", Judgments.load)
     previous = _model_of(last)
@@ -192,11 +185,14 @@ def _describe(
     if previous and previous.stimuli == model.stimuli and measures.probe_loss is not None:
         before = measure_convergence(previous, probes=probes, seed=current.seed).probe_loss
         gain = None if before is None else before - measures.probe_loss
+    study, offered = current.study, _on_offer(current, model)[1]
+    design = TrialDesign(study.references, study.choose, TASKS[task_of(study).rule])
     losses = [loss for loss in model.heldout_loss if loss is not None]
     return asdict(measures) | {
         "model_file": files.store(f"{current.folder}/model.npz", model.save),
         "map_file": store_map(current, model, last),
-        "forecast": make_forecast(model, training, cast(Strategy, current.study.strategy)),
+        "forecast": make_forecast(offered if offered.trials else model, design=design),
+        "shares": model.shares if model.basis else {},
         "probe_gain": gain,
         "dimensions": model.dimensions,
         "features": model.features or "",

@@ -63,6 +63,7 @@ def rules_in_words(study: Study) -> list[str]:
 
 def _history(study: Study) -> list[Measures]:
     """The measures of the models of today's stimuli."""
-    measures = ["judgments", "probe_loss", "member_agreement", "consecutive_agreement"]
+    measures = ["judgments", "member_agreement", "consecutive_agreement", "forecast__now__quality"]
     rounds = fits(study).filter(stimuli=len(study.modelled))
-    return [Measures(*row) for row in rounds.values_list(*measures, "forecast__now__quality")]
+    rows = rounds.values_list(*measures, "forecast__verdict")
+    return [Measures(*row[:4])._replace(quality=None if row[4] else row[3]) for row in rows]

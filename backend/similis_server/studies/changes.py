@@ -59,7 +59,7 @@ def _choose_anew(draft: Study) -> None:
 def _keep_open(study: Study, closed_by: str) -> None:
     """See to it that no rule closes a study as soon as it has been opened."""
     if closed_by == Study.StopReason.CONVERGED:
-        # Convergence is judged across a doubling, so that is the first fair second look.
+        # It would close again at once, and less than a doubling would change little.
         study.converge_from = 2 * quality.count_judgments(study)
         study.save(update_fields=["converge_from"])
     if reason := stop_rules.reason_to_stop(study):

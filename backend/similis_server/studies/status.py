@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from similis.forecast.cost import Cost, cost_of
-from similis.forecast.outlook import Needed, Point, judgments_needed
+from similis.forecast.outlook import Needed, Point, Verdict, judgments_needed
 from similis_server.core import disk
 from similis_server.core.jobs import heartbeats
 from similis_server.participation.counts import Counts, count, session_yield
@@ -23,7 +23,12 @@ class Outlook:
     now: Point
     target: float
     """The study's own, or else the next milestone."""
-    judgments: Needed
+    neighbours: float | None
+    """The share of a stimulus's nearest neighbours that are known."""
+    verdict: Verdict | None
+    """Why more judgments have no price, if so."""
+    note: str
+    judgments: Needed | None
     session_yield: float
     """Judgments to train on from each paid session. While it is 0, nothing has a price."""
     cost: Cost | None = None
@@ -76,16 +81,18 @@ def _outlook(study: Study, fit: Round, behind: Lag) -> Outlook | None:
     ahead = (milestone for milestone in _MILESTONES if milestone > now["quality"])
     target = study.target_quality or next(ahead, _MILESTONES[-1])
     unfitted = round((behind.added - behind.removed) * study.training_share)
-    beyond_fit = judgments_needed(fit.forecast, target)
-    needed = Needed(*(judgments and max(judgments - unfitted, 0) for judgments in beyond_fit))
+    said = fit.forecast["neighbours"], fit.forecast["verdict"], fit.forecast["note"]
     gain = session_yield(study)
+    if (beyond_fit := judgments_needed(fit.forecast, target)) is None:
+        return Outlook(now, target, *said, None, gain)
+    needed = Needed(*(judgments and max(judgments - unfitted, 0) for judgments in beyond_fit))
     rates = {
         "judgments_per_session": gain,
         "session_minutes": expected_minutes(study),
         "hourly_pay": float(study.hourly_wage),
     }
     costs = [cost_of(judgments, **rates) for judgments in needed] if gain else []
-    return Outlook(now, target, needed, gain, *costs)
+    return Outlook(now, target, *said, needed, gain, *costs)
 
 
 def _features_in_words(study: Study) -> str:

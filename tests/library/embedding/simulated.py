@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
 
-from similis.embedding.pairs import expected_similarity
-from similis.judgments.arrays import Judgments, pad_columns
+from similis.embedding.model import Model
+from similis.embedding.results.pairs import expected_similarity
+from similis.judgments.arrays import ODD_ONE_OUT, Judgments, pad_columns
 
 
 def names(count):
@@ -33,22 +33,43 @@ def in_sessions(judgments, length=40):
     return replace(judgments, session=np.arange(len(judgments)) // length)
 
 
+def odd_one_out(points, count, seed=0):
+    """Simulated answers that keep a pair together in proportion to exp(-10 x distance)."""
+    rng = np.random.default_rng([seed, count])
+    items = np.argsort(rng.random((count, len(points))), axis=1)[:, :3]
+    kept = np.linalg.norm(points[items[:, [1, 0, 0]]] - points[items[:, [2, 2, 1]]], axis=2)
+    odd = (-10 * kept + rng.gumbel(size=kept.shape)).argmax(axis=1)[:, None]
+    alike = np.ones(count)
+    return Judgments(
+        names(len(points)), items[:, 0], items[:, 1:], odd, alike, -alike, ODD_ONE_OUT * alike
+    )
+
+
+def certain(points):
+    return Model(names(len(points)), points[None], 0 * points[None])
+
+
+def true_similarities(points):
+    return expected_similarity(certain(points), *np.triu_indices(len(points), 1))[0]
+
+
 def agreement(model, points):
     """Pearson's r between the true similarities and the model's, for the first stimuli."""
     fitted = expected_similarity(model, *np.triu_indices(len(points), 1)).mean(axis=0)
-    return np.corrcoef(fitted, np.exp(-10 * pdist(points)))[0, 1]
+    return np.corrcoef(fitted, true_similarities(points))[0, 1]
 
 
 @st.composite
 def any_judgments(draw, stimuli=12):
-    """Judgments of every shape, with weights and sessions."""
+    """Judgments of every shape and rule, with weights and sessions."""
     rows = []
     for _ in range(draw(st.integers(1, 12))):
         shown = draw(st.integers(2, 8))
         query, *references = draw(st.permutations(range(stimuli)))[: shown + 1]
         choices = draw(st.permutations(range(shown)))[: draw(st.integers(1, shown - 1))]
         weight, session = draw(st.floats(0.125, 2)), draw(st.integers(-1, 2))
-        rows.append(
-            (query, pad_columns([references], 8)[0], pad_columns([choices], 7)[0], weight, session)
-        )
+        if odd := shown == 2 and draw(st.booleans()):
+            choices = [draw(st.integers(0, 2))]
+        padded = pad_columns([references], 8)[0], pad_columns([choices], 7)[0]
+        rows.append((query, *padded, weight, session, ODD_ONE_OUT * odd))
     return Judgments(names(stimuli), *map(np.array, zip(*rows, strict=True)))

@@ -18,39 +18,38 @@ def loss(model):
 
 
 def test_features_do_the_work_of_five_times_the_judgments():
-    helped = similis.fit(simulate(POINTS, 100), dimensions=3, features=FEATURES)
-    unhelped = similis.fit(simulate(POINTS, 500), dimensions=3)
+    helped = similis.fit(simulate(POINTS, 100), features=FEATURES)
+    unhelped = similis.fit(simulate(POINTS, 500))
 
     assert loss(helped) < loss(unhelped)
     assert (helped.features, unhelped.features) == ("a test network", None)
 
 
-def test_members_span_the_dimensionalities_that_few_judgments_leave_open():
-    nuisance = truth(120, 30, seed=3) * np.linspace(0.7, 0.2, 30)
-    features = Features(names(120), np.hstack([POINTS, nuisance]), "a distractible network")
-    young = similis.fit(simulate(POINTS, 240), features=features)
-    resumed = similis.fit(simulate(POINTS, 260), features=features, previous=young, seed=1)
-    old = similis.fit(simulate(POINTS, 2400), members=2, features=features)
-
-    def sizes(model):
-        return [len(record.prior_scale) for record in model.records]
-
-    assert (sizes(young), sizes(resumed), sizes(old)) == ([16, 16, 4], [16, 16, 4], [3, 3])
-    assert sum(record.resumed for record in resumed.records) == 2
-    assert not young.mean[2, :, 4:].any()
-    assert agreement(young, POINTS) > 0.8
-    assert len(similis.select(young, 50, "paper")) == len(similis.select(young, 50)) == 50
+def explained(model):
+    return 1 - model.shares["own"] - model.shares["clusters"]
 
 
 @pytest.mark.parametrize("count", [100, 1000])
-def test_shuffled_features_are_set_aside(count):
+def test_shuffled_features_cost_next_to_nothing(count):
     shuffled = Features(names(120), np.random.default_rng(0).permutation(VALUES), "shuffled")
     judgments = simulate(POINTS, count)
 
-    model = similis.fit(judgments, 3, members=1, features=shuffled)
+    model = similis.fit(judgments, features=shuffled)
 
-    assert model.records[0].feature_gain == 0
-    np.testing.assert_array_equal(model.mean, similis.fit(judgments, 3, members=1).mean)
+    assert loss(model) < loss(similis.fit(judgments)) + 0.02
+    assert count < 1000 or explained(model) < 0.2
+
+
+@pytest.mark.parametrize("used", ["colour", "texture"])
+def test_the_block_that_people_go_by_gets_the_weight(used):
+    blocks = {"network": truth(120, 20, 4), "colour": truth(120, 3, 5), "texture": truth(120, 3, 6)}
+    widths = tuple((name, values.shape[1]) for name, values in blocks.items())
+    features = Features(names(120), np.hstack(list(blocks.values())), "blocks", widths)
+
+    model = similis.fit(simulate(blocks[used], 120), features=features)
+
+    assert next(iter(model.shares)) == used and model.shares[used] > 0.6
+    assert agreement(model, blocks[used]) > 0.9
 
 
 def test_faint_features_among_loud_useless_ones_are_found():

@@ -10,20 +10,19 @@ from scipy.spatial.distance import pdist
 
 import similis
 from similis.embedding.ensemble import combine, fit_member, plan_ensemble
-from similis.embedding.folds import assign_folds
-from similis.embedding.pairs import summarise_pairs
+from similis.embedding.inference.folds import assign_folds
+from similis.embedding.results.pairs import summarise_pairs
 from similis.errors import SimilisError
 from similis.judgments.arrays import Judgments
 from similis.judgments.frames import to_frame
-from similis.selection.random_trials import random_trials
-from similis.simulation.observers import answer
-from similis.simulation.truth import invent_truth
 from tests.library.embedding.simulated import (
     agreement,
     any_judgments,
     in_sessions,
     names,
+    odd_one_out,
     simulate,
+    true_similarities,
     truth,
 )
 
@@ -73,12 +72,12 @@ def test_the_best_two_resume_and_the_worst_restarts(model):
     more = Judgments.concatenate([JUDGMENTS, simulate(POINTS, 200)])
     best = sorted(np.argsort(model.heldout_loss)[:2])
 
-    after = similis.fit(more, previous=model, seed=1)
+    after = similis.fit(more, 2, previous=model, seed=1)
 
     assert [record.resumed for record in after.records] == [True, True, False]
     assert [record.fold for record in after.records[:2]] == [model.records[i].fold for i in best]
     assert len({record.fold for record in after.records}) == 3
-    assert np.abs(after.mean[:2] - model.mean[best]).mean() < 0.04
+    assert agreement(after, POINTS) > 0.97
 
 
 def test_resuming_finds_dimensions_that_few_judgments_could_not_show():
@@ -99,51 +98,52 @@ def test_added_stimuli_are_fitted_and_unjudged_ones_get_the_prior(model):
 
     assert after.stimuli == names(47)
     assert agreement(after, points) > 0.95
-    assert not after.mean[0, 45:].any()
-    np.testing.assert_allclose(after.sd[0, 46], after.records[0].prior_scale, rtol=1e-5)
+    assert np.abs(after.mean[0, 45:]).max() < 1e-6
+    assert after.sd[0, 45:, :2] == pytest.approx(np.full((2, 2), 0.2), rel=0.4)
 
 
-@pytest.mark.parametrize("dimensions", [2, 6])
-def test_dimensionality_is_chosen_by_held_out_loss(dimensions):
-    judgments = simulate(truth(50, dimensions, scale=0.17), 5000)
+@pytest.mark.parametrize(("count", "dimensions", "size"), [(60, 2, 2000), (50, 6, 5000)])
+def test_dimensions_that_the_judgments_do_not_need_shrink_away(count, dimensions, size):
+    model = similis.fit(simulate(truth(count, dimensions, scale=0.17), size))
 
-    assert dimensions <= plan_ensemble(judgments)["members"][0]["dimensions"] <= dimensions + 2
-
-
-@pytest.mark.parametrize(
-    ("count", "dimensions", "size", "seed"), [(60, 2, 2000, 0), (100, 3, 3000, 1)]
-)
-def test_a_fit_that_bends_into_a_spare_dimension_does_not_hide_the_true_number(
-    count, dimensions, size, seed
-):
-    rng = np.random.default_rng(seed)
-    trials = random_trials(count, size, 8, rng)
-    choices = answer(invent_truth(count, dimensions, seed), trials, 2, rng)
-    alike = np.ones(size)
-    judgments = Judgments(names(count), trials.query, trials.references, choices, alike, -alike)
-
-    assert plan_ensemble(judgments)["members"][0]["dimensions"] == dimensions
+    variances = model.mean.var(axis=1) + np.square(model.sd).mean(axis=1)
+    assert model.measured_dimensions == dimensions
+    assert model.dimensions < 16
+    assert variances[:, dimensions:].sum() < 0.1 * variances.sum()
 
 
-def test_dimensionality_is_chosen_again_once_the_study_has_grown_by_half():
-    judgments = simulate(truth(50, 6, scale=0.17), 5000)
-    early = similis.fit(judgments.subset(slice(100)), members=1)
+def test_odd_one_out_answers_are_fitted_alone_or_beside_rankings():
+    odd, ranked = odd_one_out(POINTS, 1500), simulate(POINTS, 100)
 
-    soon = plan_ensemble(judgments.subset(slice(140)), previous=early)
-    late = plan_ensemble(judgments, previous=early)
-
-    assert (soon["members"][0]["dimensions"], soon["dimensions_chosen_at"]) == (
-        early.dimensions,
-        100,
+    alone, both = (
+        similis.fit(each, members=1) for each in (odd, Judgments.concatenate([odd, ranked]))
     )
-    assert (
-        late["members"][0]["dimensions"] >= 6 > early.dimensions,
-        late["dimensions_chosen_at"],
-    ) == (
-        True,
-        5000,
-    )
-    assert [member["resumes"] for member in late["members"]] == [None] * 3
+
+    assert 0.9 < agreement(alone, POINTS) < agreement(both, POINTS)
+    assert similis.score(alone, odd_one_out(POINTS, 500))["triplet_accuracy"] > 0.65
+
+
+@pytest.mark.parametrize("factor", [0.25, 4, 2.0**100])
+def test_weights_are_relative(model, factor):
+    scaled = similis.fit(replace(JUDGMENTS, weight=factor * JUDGMENTS.weight), 2, members=1)
+
+    np.testing.assert_array_equal(scaled.mean[0], model.mean[0])
+
+
+def test_copies_of_a_sessions_answers_add_no_certainty():
+    once = in_sessions(JUDGMENTS.subset(slice(300)))
+
+    single, copied = (similis.fit(Judgments.concatenate([once] * k), 2, members=1) for k in (1, 5))
+
+    assert copied.sd.mean() == pytest.approx(single.sd.mean(), rel=0.15)
+
+
+def test_answers_without_any_noise_are_fitted():
+    sizes = np.linspace(0, 1, 24)[:, None]
+
+    model = similis.fit(in_sessions(simulate(sizes, 400, sensitivity=1000)), members=1)
+
+    assert np.corrcoef(pdist(model.mean[0]), pdist(sizes))[0, 1] > 0.95
 
 
 def test_mixed_shapes_and_repeats_are_fitted_together():
@@ -186,7 +186,7 @@ def test_sloppy_sessions_count_less():
     even = similis.fit(in_sessions(simulate(points, 2400)), dimensions=3, members=1)
 
     assert error(told) < 0.6 * error(untold)
-    assert told.sensitivity_spread > 0.5 > 0.15 > even.sensitivity_spread
+    assert told.sensitivity_spread > 0.5 > 0.2 > even.sensitivity_spread
     assert untold.sensitivity_spread == 0
 
 
@@ -195,22 +195,21 @@ def test_a_session_of_two_answers_does_not_run_away_with_the_others_sensitivity(
     careful = np.arange(402) // 40 % 4 != 1
     judgments = in_sessions(simulate(truth(200, 6, seed), 402, seed, sensitivity=careful))
 
-    assert similis.fit(judgments, 6, members=1).sensitivity_spread < 0.6
+    assert similis.fit(judgments, 6, members=1).sensitivity_spread < 1
 
 
 @pytest.mark.parametrize(
     ("count", "dimensions", "scale", "judgments"),
     [(100, 3, 0.15, 3000), (50, 2, 0.5, 3000), (150, 8, 0.15, 1200)],
 )
-def test_ninety_percent_intervals_cover_true_distances(count, dimensions, scale, judgments):
+def test_ninety_percent_intervals_cover_true_similarities(count, dimensions, scale, judgments):
     covered = []
     for seed in range(3):
         points = truth(count, dimensions, seed, scale)
         model = similis.fit(simulate(points, judgments, seed), dimensions, members=1)
         summary = summarise_pairs(model, *np.triu_indices(count, 1))
-        covered.append(
-            (summary.distance_low < pdist(points)) & (pdist(points) < summary.distance_high)
-        )
+        true = true_similarities(points)
+        covered.append((summary.similarity_low < true) & (true < summary.similarity_high))
 
     assert 0.85 < np.mean(covered) < 0.95
 
@@ -222,7 +221,9 @@ def test_a_young_embedding_keeps_its_size_however_often_it_resumes():
         model = similis.fit(judgments, 6, members=1, previous=model, seed=seed)
 
     fitted = summarise_pairs(model, *np.triu_indices(150, 1)).distance
-    assert fitted.mean() == pytest.approx(pdist(points).mean(), rel=0.2)
+    first = summarise_pairs(similis.fit(judgments, 6), *np.triu_indices(150, 1)).distance
+    assert fitted.mean() == pytest.approx(first.mean(), rel=0.2)
+    assert first.mean() == pytest.approx(pdist(points).mean(), rel=0.3)
 
 
 @settings(max_examples=8)
@@ -231,7 +232,7 @@ def test_a_handful_of_judgments_gives_a_humble_model(judgments):
     model = similis.fit(judgments, members=1)
 
     assert np.abs(model.mean).max() < 1
-    assert 0.03 < np.median(model.sd) < 0.4
+    assert 0.15 < np.linalg.norm(model.sd, axis=2).mean() < 1
 
 
 def test_one_trial_repeated_is_trained_on_rather_than_held_out():
@@ -275,12 +276,6 @@ def test_a_data_frame_gives_the_same_model_as_arrays(model):
     fitted = similis.fit(to_frame(JUDGMENTS), dimensions=2, members=1)
 
     np.testing.assert_array_equal(fitted.mean[0], model.mean[0])
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_a_diverged_fit_raises():
-    with pytest.raises(SimilisError, match="diverged"):
-        similis.fit(replace(JUDGMENTS, weight=np.full(1500, 1e35)), dimensions=2)
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
+from scipy.special import expit
 
 import similis
-from similis.embedding.convergence import MOST_PAIRS, sample_pairs
 from similis.embedding.model import MemberRecord, Model
-from similis.embedding.pairs import expected_similarity
+from similis.embedding.results.pairs import expected_similarity, sample_pairs
 from similis.errors import SimilisError
 from similis.judgments.arrays import Judgments
 from tests.library import oracle
 from tests.library.embedding.simulated import names, simulate, truth
 
 POINTS = truth(30, 3)
-RECORD = MemberRecord(4, 2.5, True, 96, [0.2] * 3, 0.0, 0.0)
+RECORD = MemberRecord(4, 2.5, True, 96, [0.2] * 3, 0.0, {"own": 1.0})
 MODEL = Model(
     names(30),
     np.stack([POINTS, POINTS[:, ::-1] + truth(30, 3, seed=1, scale=0.03)]),
@@ -35,7 +36,7 @@ def draws(model, count):
 def test_log_loss_is_that_of_the_posterior_predictive(spread):
     model = replace(MODEL, records=(replace(RECORD, sensitivity_spread=spread),) * 2)
     judgments, samples = simulate(POINTS, 25), draws(MODEL, 500).tolist()
-    factors = np.exp(np.random.default_rng(1).normal(scale=spread, size=len(samples)))
+    factors = 1 + np.tanh(np.random.default_rng(1).normal(scale=spread, size=len(samples)))
     chances = [
         np.mean(
             [oracle.rank_probability(z, *trial, f) for z, f in zip(samples, factors, strict=True)]
@@ -64,17 +65,51 @@ def test_scoring_unknown_stimuli_names_one():
         similis.score(MODEL, simulate(truth(31, 2), 50))
 
 
-def test_similarities_and_intervals_match_plain_sampling():
-    samples = draws(MODEL, 20_000)
+def test_a_similarity_is_the_chance_of_being_picked_over_a_random_pair():
+    samples = MODEL.draws().transpose(2, 0, 1).astype(float)
     distances = np.linalg.norm(samples[:, 1:6] - samples[:, :1], axis=2)
+    rivals = np.array([pdist(sample) for sample in samples])
+    chances = expit(10 * (rivals[:, None] - distances[..., None])).mean(axis=2)
 
     table = similis.similarities(MODEL, [("image 000", name) for name in names(6)], level=0.8)
 
     assert table.iloc[0, 2:].tolist() == [1, 1, 1, 0, 0, 0]
-    for name, values in (("distance", distances), ("similarity", np.exp(-10 * distances))):
-        expected = [values.mean(axis=0), *np.quantile(values, [0.1, 0.9], axis=0)]
-        columns = table.loc[1:, [name, f"{name}_low", f"{name}_high"]]
-        np.testing.assert_allclose(columns.T, expected, rtol=0.08)
+    expected = [chances.mean(axis=0), *np.quantile(chances, [0.1, 0.9], axis=0, method="weibull")]
+    columns = table.loc[1:, ["similarity", "similarity_low", "similarity_high"]]
+    np.testing.assert_allclose(columns.T, expected, atol=0.002)
+    np.testing.assert_allclose(table.loc[1:, "distance"], distances.mean(axis=0), rtol=1e-4)
+
+
+def test_a_model_without_draws_is_read_as_independent_normals():
+    samples = draws(MODEL, 5000)
+    expected = np.linalg.norm(samples[:, 1:] - samples[:, :1], axis=2)
+
+    table = similis.similarities(MODEL, [("image 000", name) for name in names(30)[1:]])
+
+    np.testing.assert_allclose(table["distance"], expected.mean(axis=0), rtol=0.03)
+    np.testing.assert_allclose(table["distance_high"], np.quantile(expected, 0.95, 0), rtol=0.15)
+
+
+def test_adding_a_constant_to_every_distance_changes_no_similarity():
+    # Equilateral triangles have three equal distances, whatever their size.
+    small, large = (Model("abc", size * np.eye(3)[None], np.zeros((1, 3, 3))) for size in (0.1, 1))
+
+    tables = [similis.similarities(each, [("a", "b")]) for each in (small, large)]
+
+    assert [table["similarity"].item() for table in tables] == pytest.approx([0.5] * 2, abs=0.01)
+    assert [table["distance_low"].item() for table in tables] == pytest.approx([0, 0], abs=1e-6)
+
+
+def test_a_model_over_fewer_stimuli_forgets_the_trials_that_showed_others():
+    judgments = simulate(POINTS, 200, shown=2, ranked=1)
+    model = replace(MODEL, trials=judgments.trials, trial_weight=judgments.weight)
+
+    cut = model.over(names(20)[::-1])
+
+    kept = judgments.subset(judgments.showing_only(names(20))).over(cut.stimuli)
+    np.testing.assert_array_equal(cut.mean, MODEL.mean[:, 19::-1])
+    np.testing.assert_array_equal(cut.trials.references, kept.references)
+    assert len(cut.trial_weight) == len(kept) > 0
 
 
 def test_neighbours_are_those_of_an_exhaustive_search():
@@ -133,14 +168,15 @@ def test_undefined_measures_are_none():
 def test_pairs_are_sampled_when_there_are_too_many():
     first, second = sample_pairs(50_000, seed=0)
 
-    assert len(first) == MOST_PAIRS
+    assert len(first) == 50_000
     assert (first != second).all()
 
 
 def test_a_model_survives_its_file(tmp_path):
     judgments = simulate(POINTS, 5)
     about = {"seed": 7, "cutoff": 5, "features": "net", "records": (RECORD, RECORD)}
-    model = replace(MODEL, trials=judgments.trials, trial_weight=judgments.weight, **about)
+    asked = {"trials": judgments.trials, "trial_weight": judgments.weight}
+    model = replace(MODEL, deviations=MODEL.standard_draws, **asked, **about)
     stream = io.BytesIO()
     model.save(stream)
     model.save(tmp_path / "new" / "model")
@@ -149,6 +185,7 @@ def test_a_model_survives_its_file(tmp_path):
         assert {name: getattr(loaded, name) for name in about} == about
         assert loaded.stimuli == model.stimuli
         np.testing.assert_array_equal([loaded.mean, loaded.sd], [model.mean, model.sd])
+        np.testing.assert_array_equal(loaded.draws(), model.draws())
         np.testing.assert_array_equal(loaded.trials.references, judgments.references)
     light = type(model).load(tmp_path / "new" / "model", trials=False)
     assert (light.trials, light.trial_weight, light.records) == (None, None, model.records)
@@ -164,6 +201,7 @@ PLAIN = {"stimulus": ["a", "b"], "mean": np.zeros((1, 2, 1)), "sd": np.ones((1, 
         ({"stimulus": ["a", "a"]}, "each stimulus once"),
         ({"mean": np.zeros((2, 1))}, "members x 2 stimuli"),
         ({"sd": np.full((1, 2, 1), np.nan)}, "finite"),
+        ({"deviations": np.zeros((1, 3, 1, 8), np.int8)}, "draws of each mean"),
         ({"format_version": 99}, "newer Similis"),
         ({"about": "{"}, "damaged"),
         ({"query": [5], "references": [[0, 1]]}, "indexes into its stimuli"),

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from similis.embedding.folds import assign_folds
+from similis.embedding.inference.folds import assign_folds
 from similis.embedding.model import MemberRecord, Model
 from similis.errors import SimilisError
 from similis.evaluation.distances import pair_distances

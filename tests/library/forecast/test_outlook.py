@@ -3,9 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from similis.errors import SimilisError
-from similis.forecast.cost import cost_of
-from similis.forecast.outlook import judgments_needed
-from similis.forecast.rough import rough_judgments
+from similis.forecast.cost import cost_of, judgments_for
+from similis.forecast.outlook import judgments_needed, quality_after
 
 CURVE = [
     {"judgments": 1000, "quality": 0.6, "low": 0.5, "high": 0.7},
@@ -40,8 +39,16 @@ def test_a_higher_target_never_needs_less(targets):
 def test_a_target_must_be_a_correlation(target):
     with pytest.raises(SimilisError, match="between 0 and 1"):
         judgments_needed(FORECAST, target)
-    with pytest.raises(SimilisError, match="between 0 and 1"):
-        rough_judgments(100, 4, target, "auto")
+
+
+def test_a_forecast_without_a_curve_has_no_price():
+    forecast = {"now": CURVE[0], "curve": []}
+    assert (judgments_needed(forecast, 0.9), quality_after(forecast, 100)) == (None, None)
+
+
+def test_a_budget_buys_whole_sessions_and_their_quality():
+    assert judgments_for(4, judgments_per_session=46, session_minutes=10, hourly_pay=8) == 138
+    assert quality_after(FORECAST, 1000) == pytest.approx(CURVE[1])
 
 
 def test_the_papers_judgments_cost_about_eleven_thousand_dollars():

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from scipy.spatial.distance import pdist
 from typer.testing import CliRunner
 
 from similis.embedding.model import Model
+from similis.embedding.results.pairs import expected_similarity
 from similis.errors import SimilisError
 from similis.simulation.curves import judgments_to_reach, learning_curves
 from similis.simulation.study import Conditions, run_study
@@ -28,7 +28,13 @@ def test_the_yardstick_gives_the_truth_full_marks_however_it_is_turned():
 def test_sampled_pairs_give_the_correlation_over_all_pairs():
     truth = invent_truth(2000, 6)
     blurred = truth + np.random.default_rng(1).normal(0, 0.04, truth.shape)
-    exact = np.corrcoef(np.exp(-10 * pdist(truth)), np.exp(-10 * pdist(blurred)))[0, 1]
+    pairs = np.triu_indices(2000, 1)
+    exact = np.corrcoef(
+        [
+            expected_similarity(certain_model(z), *(p[::23] for p in pairs))[0]
+            for z in (truth, blurred)
+        ]
+    )[0, 1]
     assert Yardstick(truth).measure(certain_model(blurred)).pearson == pytest.approx(
         exact, abs=0.005
     )

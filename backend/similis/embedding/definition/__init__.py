@@ -1,0 +1,1 @@
+"""What the model is: choice rules, spaces, the prior, and the Pyro program that joins them."""

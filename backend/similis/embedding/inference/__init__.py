@@ -1,0 +1,1 @@
+"""How posterior draws are made, quickly."""

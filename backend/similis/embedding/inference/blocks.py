@@ -1,0 +1,69 @@
+"""Judgments laid out for the compiled likelihood."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from similis.array_types import Floats, Mask
+from similis.embedding.definition.rules import ranked_options, session_shares
+from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments
+
+BLOCK = 64
+
+
+class Blocks(NamedTuple):
+    """Judgments in blocks of 64 of one shape, so that SIMD lanes run across trials.
+
+    Attributes
+    ----------
+    pairs
+        (blocks, most on offer, 2, 64) stimuli: the picked pairs best first, and then the others.
+    shape
+        (blocks, 2): how many pairs were on offer, and how many of them were picked.
+    weight
+        (blocks, 64), and 0 in the empty places of a shape's last block.
+    session
+        (blocks, 64): sessions numbered from 1, and 0 where unknown.
+    """
+
+    pairs: NDArray[np.int32]
+    shape: NDArray[np.int32]
+    weight: Floats
+    session: NDArray[np.int32]
+
+    def part(self, index: int, parts: int) -> "Blocks":
+        """One of `parts` nearly equal runs of blocks."""
+        run = slice(len(self.pairs) * index // parts, len(self.pairs) * (index + 1) // parts)
+        return Blocks(self.pairs[run], self.shape[run], self.weight[run], self.session[run])
+
+
+class Layout(NamedTuple):
+    """`blocks`, the row that each place (blocks, 64) came from or -1, the mask (n,) of the `judged`
+    stimuli, which alone the blocks number, and each known session's share of the weight."""
+
+    blocks: Blocks
+    rows: NDArray[np.intp]
+    judged: Mask
+    session_shares: Floats
+
+
+def make_blocks(judgments: Judgments, rng: np.random.Generator) -> Layout:
+    """Shuffle one or more judgments into blocks, so that any run of blocks is a fair sample."""
+    ranked, shapes = ranked_options(judgments)
+    code = (shapes[:, 0] * MAX_REFERENCES + shapes[:, 1]).astype(np.uint8)
+    shuffled = rng.permutation(len(judgments))
+    groups = [shuffled[code[shuffled] == kind] for kind in np.unique(code)]
+    filled = [np.append(group, np.full(-len(group) % BLOCK, PAD)) for group in groups]
+    rows = np.concatenate(filled)
+    rows = rows.reshape(-1, BLOCK)[rng.permutation(len(rows) // BLOCK)]
+
+    judged = judgments.judged()
+    number = (judged.cumsum(dtype=np.int32) - 1).clip(0)
+    pairs = np.empty((len(rows), shapes[:, 0].max(), 2, BLOCK), dtype=np.int32)
+    for place, end in np.ndindex(pairs.shape[1:3]):
+        pairs[:, place, end] = number[ranked[end][rows, place]]
+    session, shares = session_shares(judgments)
+    weight = np.where(rows == PAD, np.float32(0), judgments.weight[rows])
+    blocks = Blocks(pairs, shapes[rows[:, 0]], weight, session[rows])
+    return Layout(blocks, rows, judged, shares)

@@ -1,0 +1,256 @@
+"""The likelihood of choices among pairs, its gradient and its information, as compiled passes."""
+
+from functools import reduce
+from operator import iadd
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from similis.array_types import Doubles, Floats
+from similis.embedding.definition.spaces import BETA
+from similis.embedding.inference.arithmetic import choice_probability, compiled, similarity
+from similis.embedding.inference.blocks import BLOCK, Blocks
+from similis.embedding.inference.threads import thread_map
+from similis.embedding.inference.vectors import push_apart, squared_gap, to_vectors
+from similis.judgments.arrays import MAX_REFERENCES
+
+# Where two points coincide, their distance has no gradient.
+_SMALLEST_SQUARE = np.float32(1e-12)
+_PAIRS_A_SHARE = 50_000
+_MOST_SHARES = 8
+
+
+class Information(NamedTuple):
+    """The diagonal of the Fisher information, as a product of its margins.
+
+    `stimulus` (n,) x `dimension` (d,) is that of the coordinates, where `dimension` sums to 1, and
+    `stretch` (1,) is that of the log of a factor on all distances.
+    """
+
+    stimulus: Floats
+    dimension: Floats
+    stretch: Floats
+
+
+def gradients(points: Floats, sensitivity: Floats, blocks: Blocks) -> tuple[Floats, Floats]:
+    """The gradients of the sum of weight x log P, for `points` and for log `sensitivity`.
+
+    `points` is (n, d), and `sensitivity` has an entry for each session number in `blocks`.
+    """
+    padded = to_vectors(points)
+
+    def run(share: Blocks) -> tuple[Floats, Floats]:
+        forces, slopes = np.zeros_like(padded), np.zeros_like(sensitivity)
+        _add_gradients(padded, sensitivity, *share, forces, slopes)
+        return forces, slopes
+
+    forces, slopes = zip(*thread_map(run, shares_of(blocks, len(points))), strict=True)
+    return reduce(iadd, forces)[:, : points.shape[1]], reduce(iadd, slopes)
+
+
+def information(points: Floats, sensitivity: Floats, blocks: Blocks) -> Information:
+    """How much the judgments tell of each parameter at `points`, with the others held fixed."""
+    padded = to_vectors(points)
+
+    def run(share: Blocks) -> Information:
+        sums = Information(*(np.zeros(size, dtype=np.float32) for size in (*padded.shape, 1)))
+        _add_information(padded, sensitivity, *share, *sums)
+        return sums
+
+    parts = zip(*thread_map(run, shares_of(blocks, len(points))), strict=True)
+    stimulus, dimension, stretch = (reduce(iadd, part) for part in parts)
+    dimension = dimension[: points.shape[1]] + np.float32(1e-20)
+    return Information(stimulus, dimension / dimension.sum(), stretch)
+
+
+def shares_of(blocks: Blocks, stimuli: int) -> list[Blocks]:
+    """Split the work by its size alone, so that sums do not depend on the number of threads."""
+    pairs = blocks.pairs.size // 2
+    affordable = min(pairs // _PAIRS_A_SHARE, pairs // (16 * stimuli), _MOST_SHARES)
+    shares = 1 << (max(affordable, 1).bit_length() - 1)
+    return [blocks.part(index, shares) for index in range(shares)] if shares > 1 else [blocks]
+
+
+@compiled
+def add_probabilities(
+    points: Floats, pairs: NDArray[np.int32], shape: NDArray[np.int32], totals: Doubles
+) -> None:
+    """Add each judgment's probability at `points`, from `to_vectors`, to `totals` (blocks, 64)."""
+    distances, similarities, remaining = table(), table(), table()
+    sensitivity = np.ones(BLOCK, dtype=np.float32)
+    probability = np.empty(BLOCK)
+    for block in range(len(pairs)):
+        offered, picked = int(shape[block, 0]), int(shape[block, 1])
+        _measure(points, pairs[block], offered, distances)
+        compare(distances, sensitivity, offered, similarities, remaining)
+        probability[:] = 1
+        for place in range(picked):
+            for trial in range(len(probability)):
+                probability[trial] *= choice_probability(
+                    similarities[place, trial], remaining[place, trial]
+                )
+        for trial in range(len(probability)):
+            totals[block, trial] += probability[trial]
+
+
+@compiled
+def table() -> Floats:
+    """Room for a value for each place and trial of a block."""
+    return np.empty((MAX_REFERENCES, BLOCK), dtype=np.float32)
+
+
+@compiled
+def _measure(points: Floats, pairs: NDArray[np.int32], offered: int, distances: Floats) -> None:
+    """Fill `distances` (8, 64) with the lengths of a block's pairs."""
+    # A loop of constant length would be unrolled instead of vectorised.
+    lanes = distances.shape[1]
+    width, flat = points.shape[1], points.reshape(-1)
+    for place in range(offered):
+        first, second, squares = pairs[place, 0], pairs[place, 1], distances[place]
+        if width == 4:
+            for trial in range(lanes):
+                squares[trial] = squared_gap(4, flat, first[trial] * 4, second[trial] * 4)  # type: ignore[call-arg]
+        elif width == 8:
+            for trial in range(lanes):
+                squares[trial] = squared_gap(8, flat, first[trial] * 8, second[trial] * 8)  # type: ignore[call-arg]
+        else:
+            for trial in range(lanes):
+                squares[trial] = 0
+            for axis in range(0, width, 16):
+                for trial in range(lanes):
+                    one, other = first[trial] * width + axis, second[trial] * width + axis
+                    squares[trial] += squared_gap(16, flat, one, other)  # type: ignore[call-arg]
+        for trial in range(lanes):
+            squares[trial] = np.sqrt(squares[trial] + _SMALLEST_SQUARE)
+
+
+@compiled
+def _push(points: Floats, ends: NDArray[np.int32], sizes: Floats, forces: Floats) -> None:
+    """Add forces along the lines between the `ends` (2, 64) of one place's pairs."""
+    width, flat, pushed = points.shape[1], points.reshape(-1), forces.reshape(-1)
+    first, second, lanes = ends[0], ends[1], len(sizes)
+    if width == 4:
+        for trial in range(lanes):
+            push_apart(4, pushed, flat, first[trial] * 4, second[trial] * 4, sizes[trial])  # type: ignore[call-arg]
+    elif width == 8:
+        for trial in range(lanes):
+            push_apart(8, pushed, flat, first[trial] * 8, second[trial] * 8, sizes[trial])  # type: ignore[call-arg]
+    else:
+        for axis in range(0, width, 16):
+            for trial in range(lanes):
+                one, other = first[trial] * width + axis, second[trial] * width + axis
+                push_apart(16, pushed, flat, one, other, sizes[trial])  # type: ignore[call-arg]
+
+
+@compiled
+def compare(
+    distances: Floats, sensitivity: Floats, offered: int, similarities: Floats, remaining: Floats
+) -> None:
+    """Fill in a block's similarities, and their sums from each place on."""
+    lanes = distances.shape[1]
+    # Only ratios matter, so distances count from the nearest: far pairs then cannot underflow.
+    nearest = remaining[0]
+    for trial in range(lanes):
+        nearest[trial] = distances[0, trial]
+    for place in range(1, offered):
+        for trial in range(lanes):
+            nearest[trial] = min(nearest[trial], distances[place, trial])
+    for place in range(offered):
+        for trial in range(lanes):
+            beyond = distances[place, trial] - nearest[trial]
+            similarities[place, trial] = similarity(sensitivity[trial] * beyond)
+    for trial in range(lanes):
+        remaining[offered - 1, trial] = similarities[offered - 1, trial]
+    for place in range(offered - 2, -1, -1):
+        here, after = remaining[place], remaining[place + 1]
+        for trial in range(lanes):
+            here[trial] = after[trial] + similarities[place, trial]
+
+
+@compiled
+def _add_gradients(
+    points: Floats,
+    sensitivities: Floats,
+    pairs: NDArray[np.int32],
+    shape: NDArray[np.int32],
+    weight: Floats,
+    session: NDArray[np.int32],
+    forces: Floats,
+    slopes: Floats,
+) -> None:
+    distances, similarities, remaining, rows = table(), table(), table(), table()
+    sensitivity, exposure, slope, push = rows[0], rows[1], rows[2], rows[3]
+    lanes = pairs.shape[3]
+    for block in range(len(pairs)):
+        offered, picked = int(shape[block, 0]), int(shape[block, 1])
+        for trial in range(lanes):
+            sensitivity[trial] = sensitivities[session[block, trial]]
+            exposure[trial] = slope[trial] = 0
+        _measure(points, pairs[block], offered, distances)
+        compare(distances, sensitivity, offered, similarities, remaining)
+        for place in range(offered):
+            # d log P / d log similarity is 1 if picked, less the chances it had of being picked.
+            chosen = np.float32(place < picked)
+            if place < picked:
+                for trial in range(lanes):
+                    exposure[trial] += np.float32(1) / remaining[place, trial]
+            for trial in range(lanes):
+                surprise = chosen - similarities[place, trial] * exposure[trial]
+                pull = np.float32(-BETA) * sensitivity[trial] * weight[block, trial] * surprise
+                slope[trial] += pull * distances[place, trial]
+                push[trial] = pull / distances[place, trial]
+            _push(points, pairs[block, place], push, forces)
+        if len(slopes) > 1:
+            for trial in range(lanes):
+                slopes[session[block, trial]] += slope[trial]
+
+
+@compiled
+def _add_information(
+    points: Floats,
+    sensitivities: Floats,
+    pairs: NDArray[np.int32],
+    shape: NDArray[np.int32],
+    weight: Floats,
+    session: NDArray[np.int32],
+    by_stimulus: Floats,
+    by_dimension: Floats,
+    by_stretch: Floats,
+) -> None:
+    """Each pick tells p(1 - p) of the log similarity of a pair that it takes with chance p."""
+    distances, similarities, remaining = table(), table(), table()
+    told, rows = table(), table()
+    sensitivity, mean, square, variance = rows[0], rows[1], rows[2], rows[3]
+    lanes = pairs.shape[3]
+    for block in range(len(pairs)):
+        offered, picked = int(shape[block, 0]), int(shape[block, 1])
+        for trial in range(lanes):
+            sensitivity[trial] = sensitivities[session[block, trial]]
+        _measure(points, pairs[block], offered, distances)
+        compare(distances, sensitivity, offered, similarities, remaining)
+        told[:], variance[:] = 0, 0
+        for stage in range(picked):
+            mean[:], square[:] = 0, 0
+            for place in range(stage, offered):
+                for trial in range(lanes):
+                    chance = choice_probability(similarities[place, trial], remaining[stage, trial])
+                    told[place, trial] += chance * max(np.float32(1) - chance, np.float32(0))
+                    mean[trial] += chance * distances[place, trial]
+                    square[trial] += chance * distances[place, trial] ** 2
+            for trial in range(lanes):
+                variance[trial] += max(square[trial] - mean[trial] ** 2, np.float32(0))
+        for trial in range(lanes):
+            worth = (np.float32(BETA) * sensitivity[trial]) ** 2 * weight[block, trial]
+            by_stretch[0] += worth * variance[trial]
+            for place in range(offered):
+                first, second = pairs[block, place, 0, trial], pairs[block, place, 1, trial]
+                by_stimulus[first] += worth * told[place, trial]
+                by_stimulus[second] += worth * told[place, trial]
+                # The dimensions' shares are steady enough from a sample.
+                if trial < 8 or len(pairs) < 32:
+                    along = worth * told[place, trial] / distances[place, trial] ** 2
+                    for axis in range(points.shape[1]):
+                        by_dimension[axis] += (
+                            along * (points[first, axis] - points[second, axis]) ** 2
+                        )

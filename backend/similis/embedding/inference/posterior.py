@@ -1,0 +1,169 @@
+"""The posterior density of one member, in the coordinates that the sampler moves in.
+
+This is the fast path of `definition/program.py`. Each source of position has standard normal
+effects, which its scales stretch. In these coordinates a scale moves freely where the judgments
+say little. Where they say much, the steps of `gibbs.py` move it instead.
+"""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Self
+
+import numpy as np
+
+from similis.array_types import Floats, Indexes
+from similis.embedding.definition import prior
+from similis.embedding.definition.basis import Components
+from similis.embedding.inference import likelihood
+from similis.embedding.inference.arithmetic import compiled
+from similis.embedding.inference.blocks import Layout
+from similis.embedding.inference.levels import level_prior
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Named views of one `flat` vector.
+
+    Attributes
+    ----------
+    effects
+        (rows, d), source after source: the loadings of each block's components, a row for each
+        stimulus without features, the clusters' centres, and each stimulus's own part.
+    scale_noise, source_level, dimension_level
+        (sources, d), (sources,) and (d,), which add up to the log scales.
+    sharpness, log_spread
+        Each session's standard normal, and (1,) the log of what stretches them.
+    """
+
+    flat: Floats
+    effects: Floats
+    scale_noise: Floats
+    source_level: Floats
+    dimension_level: Floats
+    sharpness: Floats
+    log_spread: Floats
+
+    @classmethod
+    def zeros(cls, rows: int, sources: int, dimensions: int, sessions: int) -> Self:
+        """All zero."""
+        shapes = (rows, dimensions), (sources, dimensions), sources, dimensions, sessions, 1
+        ends = list(accumulate((int(np.prod(shape)) for shape in shapes), initial=0))
+        flat = np.zeros(ends[-1], dtype=np.float32)
+        parts = zip(pairwise(ends), shapes, strict=True)
+        return cls(flat, *(flat[start:end].reshape(shape) for (start, end), shape in parts))
+
+    def zeros_like(self) -> Self:
+        """Zeros of the same shapes."""
+        sources, dimensions = self.scale_noise.shape
+        return self.zeros(len(self.effects), sources, dimensions, len(self.sharpness))
+
+
+class Posterior:
+    """A chain's present state, `at` and `cluster`, and what the density says there.
+
+    `components` are those of the judged stimuli, with orthogonal columns within each block.
+
+    Attributes
+    ----------
+    sources, sizes, ends
+        Each source's name, its number of rows of effects, and from 0 on where they end.
+    """
+
+    def __init__(self, layout: Layout, components: Components, dimensions: int) -> None:
+        self.blocks, self.session_shares = layout.blocks, layout.session_shares
+        self.design, count = components.joined(), len(components.known)
+        self.featureless = np.flatnonzero(~components.known)
+        self.cluster = np.zeros(count, dtype=np.int32)
+        sizes = [(name, block.shape[1]) for name, block in components.blocks.items()]
+        sizes += [(prior.FEATURELESS, len(self.featureless))] if len(self.featureless) else []
+        sizes += [(prior.CLUSTERS, prior.cluster_count(count)), (prior.OWN, count)]
+        self.sources, self.sizes = (
+            [name for name, _ in sizes],
+            np.array([size for _, size in sizes]),
+        )
+        self.ends = np.append(0, self.sizes.cumsum())
+        self.usual_levels = prior.source_levels(len(components.blocks), bool(len(self.featureless)))
+        self.at = Parameters.zeros(self.ends[-1], len(sizes), dimensions, len(self.session_shares))
+        self._gradient = self.at.zeros_like()
+        self.at.source_level[:], self.at.log_spread[:] = self.usual_levels, prior.SPREAD_LEVEL
+        self.at.dimension_level[:] = prior.DECAY * np.arange(dimensions)
+        self.at.dimension_level[:] += prior.RADIUS_LEVEL - np.log(np.linalg.norm(self.scales()))
+
+    def scales(self) -> Floats:
+        """(sources, d)."""
+        at = self.at
+        return np.asarray(np.exp(at.scale_noise + at.source_level[:, None] + at.dimension_level))
+
+    def scaled_effects(self) -> Floats:
+        """The effects in units of position."""
+        return np.asarray(self.at.effects * self.scales().repeat(self.sizes, axis=0))
+
+    def parts(self, effects: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Views of the rows of all loadings, of stimuli without features, of centres, and own."""
+        loadings, centres, own = self.design.shape[1], self.ends[-3], self.ends[-2]
+        return effects[:loadings], effects[loadings:centres], effects[centres:own], effects[own:]
+
+    def positions(self) -> Floats:
+        """(n, d)."""
+        loadings, featureless, centres, points = self.parts(self.scaled_effects())
+        points += centres.take(self.cluster, axis=0)
+        if len(loadings):
+            points += self.design @ loadings
+            points[self.featureless] += featureless
+        return points
+
+    def sensitivities(self) -> Floats:
+        """The factor on distances for each session number, from 0 for unknown."""
+        sharpness = self.at.sharpness * np.exp(self.at.log_spread)
+        return prior.sensitivity_of(np.append(0, sharpness - self.session_shares @ sharpness))
+
+    def pulls(self) -> tuple[Floats, Floats]:
+        """The likelihood's gradients for the positions and for each known session's sharpness."""
+        factors = self.sensitivities()
+        forces, slopes = likelihood.gradients(self.positions(), factors, self.blocks)
+        slopes = slopes[1:] * (2 - factors[1:])
+        return forces, slopes - self.session_shares * slopes.sum()
+
+    def gradient(self, forces: Floats, slopes: Floats) -> Floats:
+        """The log density's gradient for `at.flat`, given `pulls`. The next call overwrites it."""
+        at, by = self.at, self._gradient
+        loadings, featureless, centres, own = self.parts(by.effects)
+        own[:] = forces
+        sum_by(self.cluster, own, centres)
+        if len(loadings):
+            np.matmul(self.design.T, own, out=loadings)
+            featureless[:] = own[self.featureless]
+        _through_scales(at.effects, self.scales(), self.ends, by.effects, by.scale_noise)
+        by.scale_noise.sum(axis=1, out=by.source_level)
+        by.scale_noise.sum(axis=0, out=by.dimension_level)
+        by.scale_noise[:] -= at.scale_noise / prior.SCALE_NOISE_SD**2
+        levels = at.source_level, at.dimension_level, self.usual_levels
+        level_prior(*levels, by.source_level, by.dimension_level)
+        slopes = slopes * np.exp(at.log_spread)
+        by.sharpness[:] = slopes - at.sharpness
+        inward = (at.log_spread - prior.SPREAD_LEVEL) / prior.SPREAD_LEVEL_SD**2
+        by.log_spread[:] = slopes @ at.sharpness - inward
+        return by.flat
+
+
+@compiled
+def sum_by(groups: Indexes, values: Floats, sums: Floats) -> None:
+    """Fill `sums` with those of the rows of `values` in each group."""
+    sums[:] = 0
+    for row, group in enumerate(groups):
+        for axis in range(values.shape[1]):
+            sums[group, axis] += values[row, axis]
+
+
+@compiled
+def _through_scales(
+    effects: Floats, scales: Floats, ends: Indexes, by_effect: Floats, by_log_scale: Floats
+) -> None:
+    """Turn the gradient for scaled effects into those for effects, prior included, and scales."""
+    by_log_scale[:] = 0
+    for source in range(len(scales)):
+        for row in range(ends[source], ends[source + 1]):
+            for axis in range(scales.shape[1]):
+                pull = by_effect[row, axis] * scales[source, axis]
+                by_log_scale[source, axis] += pull * effects[row, axis]
+                by_effect[row, axis] = pull - effects[row, axis]

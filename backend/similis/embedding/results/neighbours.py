@@ -1,0 +1,95 @@
+"""Tables of expected similarity and nearest neighbours, with credible intervals."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from similis.array_types import Indexes
+from similis.embedding.model import Model
+from similis.embedding.results.pairs import most_similar, shortlist_length, summarise_pairs
+from similis.errors import SimilisError
+from similis.judgments.arrays import index_in
+from similis.progress import Progress, silent
+from similis.threads import in_threads
+
+MAX_ROWS = 20_000_000
+
+_PAIRS_A_CHUNK = 200_000
+
+
+def similarities(
+    model: Model, pairs: Iterable[tuple[str, str]], level: float = 0.9
+) -> pd.DataFrame:
+    """Posterior mean `similarity` and `distance` of pairs of names, over the whole ensemble.
+
+    A similarity is the chance that the pair would be picked over a random pair. Each has a central
+    credible interval of mass `level`, in columns ending `_low` and `_high`.
+    """
+    indexes = _indexes(model, [name for first, second in pairs for name in (first, second)])
+    return _table(model, indexes[::2], indexes[1::2], ("first", "second"), level)
+
+
+def neighbours(
+    model: Model,
+    stimuli: str | Sequence[str] | None = None,
+    count: int = 10,
+    level: float = 0.9,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """The `count` stimuli of highest expected similarity to each of `stimuli`, or to every one.
+
+    The columns are `stimulus`, `neighbour`, `rank` from 1, and those of `similarities`.
+    """
+    names = [stimuli] if isinstance(stimuli, str) else model.stimuli if stimuli is None else stimuli
+    queries, count = _indexes(model, names), min(count, len(model.stimuli) - 1)
+    if not 0 < count * len(queries) <= MAX_ROWS:
+        raise SimilisError(f"Ask for between 1 and {MAX_ROWS:,} neighbours in all.")
+    # One more coordinate adds the variance to the squared distance, so a tree finds a shortlist.
+    spread = np.linalg.norm(model.sd, axis=2, keepdims=True)
+    trees = [KDTree(points) for points in np.concatenate([model.mean, spread], axis=2)]
+    shortlist = shortlist_length(model, count)
+    step = max(_PAIRS_A_CHUNK // (shortlist * model.members), 1)
+
+    def table_from(start: int) -> pd.DataFrame:
+        chunk = queries[start : start + step]
+        centres = np.pad(model.mean[:, chunk], ((0, 0), (0, 0), (0, 1)))
+        found = [tree.query(at, shortlist)[1] for tree, at in zip(trees, centres, strict=True)]
+        best = most_similar(model, chunk, np.hstack(found), count)
+        table = _table(model, chunk.repeat(count), best.ravel(), ("stimulus", "neighbour"), level)
+        table.insert(2, "rank", np.tile(np.arange(1, count + 1), len(chunk)))
+        return table
+
+    starts, tables = range(0, len(queries), step), []
+    for table in in_threads(table_from, starts):
+        tables.append(table)
+        progress(len(tables), len(starts))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _indexes(model: Model, names: Sequence[str]) -> NDArray[np.int32]:
+    indexes = index_in(names, model.stimuli)
+    if (indexes < 0).any():
+        raise SimilisError(
+            f"The model has no stimulus {names[int(indexes.argmin())]!r}. "
+            f"Its names look like {model.stimuli[0]!r}."
+        )
+    return indexes
+
+
+def _table(
+    model: Model,
+    first: Indexes,
+    second: Indexes,
+    headings: tuple[str, str],
+    level: float,
+) -> pd.DataFrame:
+    if not 0 < level < 1:
+        raise SimilisError(f"The level must lie between 0 and 1, such as 0.9, not {level}.")
+    names = np.array(model.stimuli, dtype=object)
+    summary = summarise_pairs(model, first, second, level)
+    return pd.DataFrame(
+        {headings[0]: names[first], headings[1]: names[second], **summary._asdict()}
+    )
