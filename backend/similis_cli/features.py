@@ -17,7 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def features(
-    images: Annotated[Path, typer.Argument(help="A folder or ZIP of images.")],
+    images: Annotated[Path, typer.Argument(help="A folder or ZIP of images, or a list of texts.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A .npz or .csv file to write.")],
     models: Annotated[
         list[str] | None,
@@ -45,7 +45,7 @@ def features(
     else:
         table.save(output)
     console.print(
-        f"Wrote {table.values.shape[1]:,} features of {len(table.stimuli):,} images to {output}."
+        f"Wrote {table.values.shape[1]:,} features of {len(table.stimuli):,} stimuli to {output}."
     )
     if len(table.blocks) > 1:
         console.print(f"Their blocks are: {', '.join(name for name, _ in table.blocks)}.")
@@ -57,9 +57,12 @@ def gather_features(
     """The blocks of the images under the first model, then of further models and of files."""
     with progress_bar("Reading the features"):
         from similis.features.sources import read_features
-        from similis.features.table import DEFAULT_MODEL, join_features
+        from similis.features.table import join_features
+        from similis.stimuli.medium import MEDIA, medium_of
 
-        networks = dict.fromkeys(models or [DEFAULT_MODEL]) if images else {}
+        networks = (
+            dict.fromkeys(models or [MEDIA[medium_of(images)].feature_model]) if images else {}
+        )
         given = {name: read_features(path) for name, path in by_name(files, [*networks]).items()}
     computed = {
         name: extract_folder(images, name, "output" if number else recipe)

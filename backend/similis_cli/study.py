@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, help="Set up and steer studies.")
 
 Slug = Annotated[str, typer.Argument(help="The study's short name, as in its link.")]
-Images = Annotated[Path, typer.Option(help="A folder or ZIP of images. Subfolders are labels.")]
+Images = Annotated[
+    Path,
+    typer.Option(
+        "--images",
+        "--stimuli",
+        help="A folder or ZIP of images, whose subfolders are labels, or a list of words.",
+    ),
+]
 Consent = Annotated[Path | None, typer.Option(help="A UTF-8 text file with the consent text.")]
 ZipEncoding = Annotated[
     str, typer.Option(help="Of a ZIP's names, if they are not Unicode, such as cp932.")
@@ -38,9 +45,9 @@ def create(
     features: Annotated[
         str | None,
         typer.Option(
-            help="Image features for the prior: a Hugging Face model, its folder, a features "
+            help="Features for the prior: a Hugging Face model, its folder, a features "
             "file, or `none`.",
-            show_default="DINOv2-small",
+            show_default="DINOv2-small, or all-MiniLM-L6-v2 for texts",
         ),
     ] = None,
     relative_size: Annotated[
@@ -49,12 +56,13 @@ def create(
     ] = False,
     zip_encoding: ZipEncoding = "",
 ) -> None:
-    """Create a draft similarity study from images."""
+    """Create a draft similarity study from images or texts."""
     connect()
-    from similis.features.table import DEFAULT_MODEL, Features
+    from similis.features.table import Features
+    from similis.stimuli.medium import MEDIA, medium_of
     from similis_server.studies.imports.stimuli import create_study
 
-    source: str | Features = features or DEFAULT_MODEL
+    source: str | Features = features or MEDIA[medium_of(images)].feature_model
     if features and features.lower() == "none":
         source = ""
     elif features and Path(features).is_dir():
@@ -64,7 +72,7 @@ def create(
             source = similis.read_features(features)
     settings = typed_settings(assignments, consent)
     with progress_bar("Importing images") as progress:
-        _, report = create_study(
+        study, report = create_study(
             slug,
             images,
             settings=settings,
@@ -73,7 +81,7 @@ def create(
             relative_size=relative_size,
             encoding=zip_encoding,
         )
-    _print_report(report)
+    _print_report(report, study.medium)
     typer.echo(f"Created the draft {slug}. Next: similis study open {slug}")
 
 
@@ -85,7 +93,7 @@ def add_images(slug: Slug, images: Images, zip_encoding: ZipEncoding = "") -> No
 
     with progress_bar("Importing images") as progress:
         report = stimuli.add_images(study, images, progress, zip_encoding)
-    _print_report(report)
+    _print_report(report, study.medium)
 
 
 @app.command()
@@ -252,9 +260,10 @@ def _read_text(path: Path) -> str:
         return file.read()
 
 
-def _print_report(report: "ImportReport") -> None:
+def _print_report(report: "ImportReport", noun: str) -> None:
     for file in report.skipped:
         console.print(f"Left out ({file.kind}): {file.name}: {file.reason}")
     for note in report.notes:
         console.print(note, style="yellow")
-    typer.echo(f"Imported {report.added:,} images and left out {len(report.skipped):,} files.")
+    others = "files" if noun == "image" else "entries"
+    typer.echo(f"Imported {report.added:,} {noun}s and left out {len(report.skipped):,} {others}.")

@@ -125,7 +125,7 @@ def test_added_images_follow_the_old_ones(study, folder):
     after = list(study.stimuli.order_by("index").values_list("name", "key"))
     assert (report.added, report.skipped, study.stimulus_count) == (1, [], 21)
     assert (after[:20], after[20][0]) == (before, "a/new.png")
-    assert default_storage.exists(files.rendition_name(study.key, after[20][1]))
+    assert default_storage.exists(files.rendition_name(study, after[20][1]))
 
 
 def test_an_added_image_may_not_take_anothers_name(study, folder, drawn, storage):

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,8 +20,9 @@ from similis.features.colour import centre_weights, colour_histogram
 from similis.features.network import VisionNetwork, has_bfloat16, load_network
 from similis.features.table import DEFAULT_MODEL, OUTPUT, Features, Recipe
 from similis.progress import Progress, silent
-from similis.stimuli.medium import Treatment
+from similis.stimuli.medium import Treatment, medium_named, medium_of
 from similis.stimuli.pixels import choose_treatment, decode_image
+from similis.stimuli.preparing import Prepared, prepare_stimuli
 from similis.stimuli.sources import Skipped, StimulusFile, Unreadable, open_images
 from similis.threads import CORES, in_threads
 
@@ -64,7 +66,12 @@ def folder_features(
     progress: Progress = silent,
     recipe: Recipe = Recipe.PRIOR,
 ) -> tuple[Features, list[Skipped]]:
-    """Features of a folder or ZIP, named as a study would name them, and the files left out."""
+    """Features of a folder or ZIP, named as a study would name them, and the files left out.
+
+    A list of texts is taken too, with a text encoder as the `model`.
+    """
+    if (medium := medium_of(path)) != "image":
+        return _rendition_features(path, medium, model, recipe)
     with open_images(path) as listing:
         if not listing.images:
             raise SimilisError(f"{path} holds no images.")
@@ -72,6 +79,16 @@ def folder_features(
         treatment = choose_treatment(files, {})
         table = _extract(files, len(files), model, recipe, progress, skipped.append, treatment)
         return table, skipped
+
+
+def _rendition_features(
+    path: Path, medium: str, model: str, recipe: Recipe
+) -> tuple[Features, list[Skipped]]:
+    items = list(prepare_stimuli(path))
+    if not (kept := {item.name: item.rendition for item in items if isinstance(item, Prepared)}):
+        raise SimilisError(f"{path} holds no {medium}s.")
+    table = medium_named(medium).features(map(BytesIO, kept.values()), list(kept), model, recipe)
+    return table, [item for item in items if isinstance(item, Skipped)]
 
 
 def features_like(

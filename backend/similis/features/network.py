@@ -2,11 +2,11 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import transformers
@@ -14,6 +14,8 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from PIL import Image
 
 from similis.errors import SimilisError
+
+T = TypeVar("T")
 
 _HUB_SECONDS = 20
 
@@ -51,15 +53,20 @@ class VisionNetwork:
 
 def load_network(name: str) -> VisionNetwork:
     """A name on the Hugging Face Hub or a local folder, in float32, on a GPU if there is one."""
-    with loading(f"Cannot load the vision model {name!r} from a folder or the Hugging Face Hub"):
+    return pretrained(name, "vision", _from_pretrained)
+
+
+def pretrained(name: str, kind: str, load: Callable[[str, bool], T]) -> T:
+    """What `load` makes of a model's name, and of whether it may download. It first may not."""
+    with loading(f"Cannot load the {kind} model {name!r} from a folder or the Hugging Face Hub"):
         try:
-            return _from_pretrained(name, download=False)
+            return load(name, False)
         except OSError:
             if Path(name).exists():
                 raise
             # One plain request first: offline, transformers would retry for over a minute.
             get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_HUB_SECONDS)
-            return _from_pretrained(name, download=True)
+            return load(name, True)
 
 
 def best_device() -> torch.device:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from similis.features.table import Features, Recipe
 from similis.stimuli.medium import Rendered, Treatment
 from similis.stimuli.pixels import (
     BACKDROPS,
@@ -20,11 +21,6 @@ from similis.stimuli.pixels import (
     decode_image,
 )
 from similis.stimuli.sources import Listing, StimulusFile, open_images
-
-if TYPE_CHECKING:
-    from similis.features.table import Features, Recipe
-
-CONTENT_TYPE = "image/jpeg"
 
 _BLANK_SPREAD = 12
 """Levels of 255. A picture whose darkest and lightest values are closer looks plain."""
@@ -91,8 +87,8 @@ def notes(treatment: Treatment, sizes: set[tuple[int, int]]) -> list[str]:
 
 
 def features(
-    renditions: Iterable[IO[bytes]], names: Sequence[str], model: str, recipe: "Recipe"
-) -> "Features":
+    renditions: Iterable[IO[bytes]], names: Sequence[str], model: str, recipe: Recipe
+) -> Features:
     from similis.features.extraction import extract_features  # Deferred: importing needs no torch.
 
     return extract_features(renditions, names, model, recipe=recipe)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from similis.errors import SimilisError
 from similis.progress import Progress, silent
-from similis.stimuli.medium import Rendered, Treatment, medium_named
+from similis.stimuli.medium import Rendered, Treatment, medium_named, medium_of
 from similis.stimuli.sources import Skipped, StimulusFile, Unreadable
 from similis.threads import in_threads
 
@@ -30,6 +30,7 @@ class Prepared:
     original: bytes = field(repr=False)
     rendition: bytes = field(repr=False)
     mirrored: bytes = field(repr=False)
+    text: str = ""
 
 
 class Preparation(Iterator[Prepared | Skipped]):
@@ -49,6 +50,7 @@ class Preparation(Iterator[Prepared | Skipped]):
         self, path: Path, progress: Progress, medium: str, treatment: Treatment, encoding: str
     ) -> None:
         self.treatment, self.notes = treatment, list[str]()
+        self._noun = medium
         self._medium, self._progress = medium_named(medium), progress
         self._items = self._account_for(path, encoding)
 
@@ -74,7 +76,7 @@ class Preparation(Iterator[Prepared | Skipped]):
                 continue
             stimulus, rendered = outcome
             if (twin := first_names.setdefault(rendered.digest, stimulus.name)) != stimulus.name:
-                yield Skipped(stimulus.name, "duplicate", f"the same picture as {twin}")
+                yield Skipped(stimulus.name, "duplicate", f"the same {self._noun} as {twin}")
                 continue
             sizes.add((stimulus.width, stimulus.height))
             for remark in rendered.remarks:
@@ -97,20 +99,20 @@ class Preparation(Iterator[Prepared | Skipped]):
         except SimilisError as error:
             raise SimilisError(f"Remove or shrink {file.name}: {error}.") from error
         about = file.name, file.label, hashlib.sha256(original).hexdigest(), made.width, made.height
-        return Prepared(*about, original, made.rendition, made.catch), made
+        return Prepared(*about, original, made.rendition, made.catch, made.text), made
 
 
 def prepare_stimuli(
     path: Path,
     progress: Progress = silent,
     *,
-    medium: str = "image",
+    medium: str = "",
     treatment: Treatment | None = None,
     encoding: str = "",
 ) -> Preparation:
-    """The stimuli of a folder or ZIP, and the files that are left out.
+    """The stimuli of a folder, ZIP or list of texts, and the files that are left out.
 
     `treatment` is an earlier import's, or `{"relative_size": True}`. `encoding` is that of a ZIP's
     names, if the ZIP does not say.
     """
-    return Preparation(path, progress, medium, treatment or {}, encoding)
+    return Preparation(path, progress, medium or medium_of(path), treatment or {}, encoding)

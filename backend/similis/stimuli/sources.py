@@ -88,7 +88,7 @@ def open_images(path: Path, encoding: str = "") -> Iterator[Listing]:
     """
     check_encoding(encoding)
     if path.is_dir():
-        yield _collect(_folder_entries(path), path)
+        yield collect(_folder_entries(path), path)
     elif path.is_file():
         try:
             archive = zipfile.ZipFile(path)
@@ -110,7 +110,8 @@ def check_encoding(encoding: str) -> None:
         raise SimilisError(f"There is no encoding {encoding!r}. {_ENCODINGS}") from error
 
 
-def _collect(entries: Iterable[StimulusFile | Skipped], path: Path) -> Listing:
+def collect(entries: Iterable[StimulusFile | Skipped], path: Path) -> Listing:
+    """The entries in name order, with only the first of those that share a name."""
     images: dict[str, StimulusFile] = {}
     skipped = []
     for count, entry in enumerate(entries, 1):
@@ -221,7 +222,7 @@ def _list_zip(archive: zipfile.ZipFile, path: Path, encoding: str) -> Listing:
         f"(--zip-encoding). {_ENCODINGS}"
         for name in guessed[:1]
     ]
-    listing = _collect(_zip_entries(archive, path, members, wrapper), path)
+    listing = collect(_zip_entries(archive, path, members, wrapper), path)
     return replace(listing, folder=_name(wrapper.removesuffix("/")), notes=tuple(notes))
 
 

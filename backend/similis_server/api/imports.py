@@ -1,5 +1,6 @@
 """Researchers' endpoints that make studies and bring images into them."""
 
+from pathlib import Path
 from typing import Any, cast
 
 from django.contrib.auth.models import User
@@ -9,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from similis.features.table import DEFAULT_MODEL
+from similis.stimuli.medium import MEDIA, medium_of
 from similis_server.api.studies import schema
 from similis_server.api.transfers import UploadView
 from similis_server.core.refusals import Conflict
@@ -21,7 +22,9 @@ from similis_server.studies.models import Study
 
 
 class SourceSerializer(serializers.Serializer[Any]):
-    images = serializers.FileField(required=False, help_text="A ZIP. Subfolders are labels.")
+    images = serializers.FileField(
+        required=False, help_text="A ZIP, whose subfolders are labels, or a list of texts."
+    )
     folder = serializers.CharField(
         required=False, allow_blank=True, max_length=1000, help_text="Or a path on the server."
     )
@@ -43,9 +46,9 @@ class NewStudySerializer(SourceSerializer):
     kind = serializers.ChoiceField(study_kinds(), default=Study.Kind.SIMILARITY)
     features = serializers.RegexField(
         HUB_NAME,
-        default=DEFAULT_MODEL,
+        required=False,
         max_length=200,
-        help_text="A Hugging Face vision model whose features are the prior, or `none`.",
+        help_text="A Hugging Face model whose features are the prior, or `none`.",
     )
     relative_size = serializers.BooleanField(
         default=False, help_text="Show smaller images smaller. Otherwise each fills its cell."
@@ -96,7 +99,8 @@ class StudyListView(UploadView):
         form = NewStudySerializer(data=request.data)
         form.is_valid(raise_exception=True)
         given = form.validated_data
-        features = "" if given["features"].lower() == "none" else given["features"]
+        model = given.get("features") or MEDIA[medium_of(Path(str(given["source"])))].feature_model
+        features = "" if model.lower() == "none" else model
         options = {
             "settings": given["settings"],
             "features": features,

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from similis.features.table import DEFAULT_MODEL
+from similis.stimuli.medium import MEDIA
 from similis_server.core.jobs import heartbeats
 from similis_server.studies.imports.models import Import
 
@@ -16,7 +16,7 @@ SKIPPED_SHOWN = 500
 @login_required
 @require_safe
 def new_study(request: HttpRequest) -> HttpResponse:
-    context = {"roots": settings.IMPORT_ROOTS, "feature_model": DEFAULT_MODEL}
+    context = {"roots": settings.IMPORT_ROOTS, "media": MEDIA}
     return render(request, "dashboard/new_study.html", context)
 
 

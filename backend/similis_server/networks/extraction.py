@@ -7,9 +7,9 @@ from pathlib import Path
 
 from similis.errors import SimilisError
 from similis.evaluation.tallies import judged_only
-from similis.features.extraction import extract_features
 from similis.features.sources import read_features
 from similis.features.table import Features, Recipe
+from similis.stimuli.medium import medium_named
 from similis_server.core.jobs.leases import Commit, enqueue
 from similis_server.networks.leaderboard import request_scores
 from similis_server.networks.models import Network
@@ -57,10 +57,12 @@ def _run_model(network: Network) -> None:
     rows = study.stimuli.order_by("index").values_list("name", "key")
     keys = dict([row for row in rows if row[0] in wanted][:_IMAGES_A_PART])
     if keys:
-        renditions = (files.rendition_name(study.key, key) for key in keys.values())
+        renditions = (files.rendition_name(study, key) for key in keys.values())
         images = (io.BytesIO(files.fetch_bytes(name)) for name in renditions)
         recipe = Recipe.LAYERS if network.layers else Recipe.OUTPUT
-        _add_part(network, extract_features(images, list(keys), network.name, recipe=recipe))
+        _add_part(
+            network, medium_named(study.medium).features(images, list(keys), network.name, recipe)
+        )
     network.done = network.total - len(wanted) + len(keys)
 
 

@@ -1,5 +1,6 @@
 """A paragraph for a paper's methods section, from a release's manifest and settings."""
 
+import re
 from collections.abc import Callable, Mapping
 from statistics import fmean
 from typing import Any
@@ -20,7 +21,11 @@ _CHOSEN_BY = {
 
 
 def methods_paragraph(
-    manifest: Mapping[str, Any], settings: Mapping[str, Any], task: TrialKind, events: list[str]
+    manifest: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    task: TrialKind,
+    events: list[str],
+    medium: str = "image",
 ) -> str:
     """It says nothing that the release does not hold, so recruitment and ethics are left out."""
     counts = manifest["counts"]
@@ -40,7 +45,8 @@ def methods_paragraph(
         f"Of their trials, {'; '.join(origins)}." if collected else "All were imported.",
         *_model(manifest["model"]),
     ]
-    return " ".join(sentences)
+    # Every kind of trial describes itself in terms of images. A quoted question stays as it is.
+    return re.sub(r"(“[^”]*”)|(?<= )image(?=s?\b)", lambda m: m[1] or medium, " ".join(sentences))
 
 
 def events_of(study: Study) -> list[str]:

@@ -127,7 +127,9 @@ def _pack(release: Release, settings: dict[str, Any], events: list[str], folder:
         },
         reproduce=f"similis fit judgments.csv -o refit.npz {options}{prior}",
     )
-    methods = methods_paragraph(manifest, settings, task_of(release.study), events)
+    methods = methods_paragraph(
+        manifest, settings, task_of(release.study), events, release.study.medium
+    )
     pack(release, folder, manifest, methods)
 
 

@@ -40,8 +40,10 @@ def similarity_table(study: Study, include_all: bool) -> Table:
 
 
 def stimulus_table(study: Study) -> Table:
-    """The stimuli in the order of their indexes, with the size and checksum of each original."""
+    """The stimuli in the order of their indexes, each with its text, or its size and checksum."""
     columns = {"stimulus": str, "label": str, "width": int, "height": int, "sha256": str}
+    if study.medium == "text":
+        columns = {"stimulus": str, "label": str, "text": str}
     rows = study.stimuli.order_by("index").values_list("index", "name", *list(columns)[1:])
     retired = set(study.retired)
     batches = (

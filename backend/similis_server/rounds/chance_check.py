@@ -36,7 +36,7 @@ def check(round_id: int) -> Commit:
     @cache
     def file_size(index: int) -> int:
         key = study.stimuli.get(index=index).key
-        return default_storage.size(files.rendition_name(study.key, key))
+        return default_storage.size(files.rendition_name(study, key))
 
     named = sessions_at_chance(
         judgments,

@@ -23,7 +23,7 @@ def extract(study_id: int) -> Commit:
     study = Study.objects.get(pk=study_id)
     lacking = study.stimuli.filter(index__gte=study.featured_count).order_by("index")
     names, keys = zip(*lacking.values_list("name", "key")[:_IMAGES_A_PART], strict=True)
-    images = (io.BytesIO(files.fetch_bytes(files.rendition_name(study.key, key))) for key in keys)
+    images = (io.BytesIO(files.fetch_bytes(files.rendition_name(study, key))) for key in keys)
     # A study that began with a network's output alone goes on so: its parts must match.
     first = load_features(study.feature_files[:1])
     recipe = Recipe.behind(first.blocks) if first else Recipe.PRIOR

@@ -18,6 +18,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
+from similis.stimuli.medium import MEDIA
 from similis.threads import in_threads
 from similis_server.core import disk
 from similis_server.core.journal import journal
@@ -32,8 +33,8 @@ RENDITIONS = "renditions"
 """The one folder that is public, under `/i/`, so that a web server can serve it as it is."""
 
 
-def rendition_name(study_key: str, key: str) -> str:
-    return f"{RENDITIONS}/{study_key}/{key}.jpg"
+def rendition_name(study: Study, key: str) -> str:
+    return f"{RENDITIONS}/{study.key}/{key}{MEDIA[study.medium].suffix}"
 
 
 def original_name(study: Study, key: str, suffix: str) -> str:
@@ -42,7 +43,7 @@ def original_name(study: Study, key: str, suffix: str) -> str:
 
 def image_url(study: Study, key: str) -> str:
     """The address of a rendition. Spelled out because `reverse` is slow at 450 a session."""
-    return f"/i/{study.key}/{key}.jpg"
+    return f"/i/{study.key}/{key}{MEDIA[study.medium].suffix}"
 
 
 def each_stimulus(

@@ -30,10 +30,14 @@ def find(slug: str) -> Study:
     raise Refusal(f"There is no study named {slug!r}. Studies here: {others}.")
 
 
-def new_study(slug: str, kind: str, changes: Mapping[str, Any]) -> Study:
-    """An unsaved draft, with these settings and otherwise those that suit its task."""
+def new_study(slug: str, kind: str, changes: Mapping[str, Any], medium: str = "image") -> Study:
+    """An unsaved draft, with these settings and otherwise those that suit its task and medium."""
     task = first_task(kind)
-    study = Study(slug=slug, kind=kind, task=task.name, **task.default_settings)
+    study = Study(slug=slug, kind=kind, task=task.name, medium=medium, **task.default_settings)
+    for name in _TRANSLATED:
+        setattr(study, name, study.usual_text(name))
+    if medium == "text":
+        study.catch_image = Study.CatchImage.IDENTICAL
     _fit_checks(study, _FITTED)
     apply_settings(study, changes)
     return study

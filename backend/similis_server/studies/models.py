@@ -293,6 +293,8 @@ class Study(models.Model):
             # A range lets NaN through, since it compares false with either end.
             if math.isnan(getattr(self, name) or 0):
                 raise ValidationError({name: "Must be a number."})
+        if self.medium == "text" and self.catch_image == self.CatchImage.MIRRORED:
+            raise ValidationError({"catch_image": "Texts are never mirrored."})
         if self.choose >= self.references:
             raise ValidationError({"choose": "Must be fewer than the references."})
         if self.ordinary_trials < 1:
@@ -321,7 +323,7 @@ class Study(models.Model):
     def usual_text(self, setting: str) -> str:
         """The title or consent text that such a study starts with, in its language."""
         english = task_of(self).default_settings.get(setting, getattr(Study(), setting))
-        return wording.translated(english, self.language)
+        return wording.translated(english, self.language, self.medium)
 
     @property
     def ordinary_trials(self) -> int:
@@ -353,7 +355,7 @@ class Study(models.Model):
 
 
 class Stimulus(models.Model):
-    """One image. Trials refer to it by `index`, and files that go in or out by `name`."""
+    """One image or text. Trials refer to it by `index`, and files that go in or out by `name`."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="stimuli")
     index = models.PositiveIntegerField()
@@ -362,6 +364,7 @@ class Stimulus(models.Model):
     sha256 = models.CharField(max_length=64)
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
+    text = models.TextField(blank=True, default="", help_text="What a stimulus of words says.")
     # Unrelated keys, so that a catch trial's addresses look like any other trial's.
     key = models.CharField(max_length=24, default=random_key)
     mirror_key = models.CharField(max_length=24, default=random_key)

@@ -43,8 +43,8 @@ def catalogue(language: str, medium: str = "") -> dict[str, str]:
     return usual | {entry.msgid: entry.msgstr for entry in entries if entry.msgctxt == medium}
 
 
-def translated(english: str, language: str) -> str:
-    return catalogue(language).get(english, english)
+def translated(english: str, language: str, medium: str = "") -> str:
+    return catalogue(language, medium).get(english, english)
 
 
 def texts_of(study: Study) -> dict[str, str]:

@@ -47,10 +47,10 @@ def test_every_file_is_accounted_for_in_name_order(tmp_path):
     results = prepare_stimuli(write_zip(tmp_path / "a.zip", files), lambda *at: reports.append(at))
     assert [(r.name, "kept" if isinstance(r, Prepared) else r.reason) for r in results] == [
         ("a.png", "kept"),
-        ("b.png", "the same picture as a.png"),
+        ("b.png", "the same image as a.png"),
         ("c.jpg", "it is not an image in a supported format"),
         ("d.txt", "its name does not end like a supported image's"),
-        ("e.bmp", "the same picture as a.png"),
+        ("e.bmp", "the same image as a.png"),
         ("f.png", "kept"),
     ]
     assert reports == [(done, 5) for done in range(6)]

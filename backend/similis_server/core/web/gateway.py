@@ -131,7 +131,7 @@ class _Upload(io.RawIOBase):
 async def application(scope: Scope, protocol: Any) -> None:
     """Serve one request."""
     if scope.method == "GET" and (copy := mirror.copy_at(scope.path)):
-        protocol.write_file(200, mirror.HEADERS, copy)
+        protocol.write_file(200, mirror.headers_for(copy), copy)
         return
     is_asset = scope.method == "GET" and scope.path.startswith(_ASSETS) and _is_plain(scope)
     if is_asset and scope.path in _assets:

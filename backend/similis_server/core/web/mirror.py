@@ -25,6 +25,7 @@ from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from similis.stimuli.medium import MEDIA
 from similis.threads import in_threads
 from similis_server.core import disk
 from similis_server.studies import files
@@ -32,8 +33,8 @@ from similis_server.studies.models import Study
 
 logger = logging.getLogger(__name__)
 
-ADDRESS = r"i/(?P<study_key>[0-9a-f]{24})/(?P<key>[0-9a-f]{24})\.jpg"
-HEADERS = [("Content-Type", "image/jpeg"), ("Cache-Control", "max-age=31536000, immutable")]
+_TYPES = {about.suffix: about.content_type for about in MEDIA.values()}
+ADDRESS = rf"i/(?P<name>[0-9a-f]{{24}}/[0-9a-f]{{24}}(?:{'|'.join(map(re.escape, _TYPES))}))"
 AT_ONCE = 10
 """As many fetches as boto3 keeps connections for."""
 
@@ -51,14 +52,20 @@ def copy_at(path: str) -> str | None:
     return None
 
 
+def headers_for(name: str) -> list[tuple[str, str]]:
+    """The headers of a rendition, by its name or address."""
+    content_type = _TYPES[name[name.rindex(".") :]]
+    return [("Content-Type", content_type), ("Cache-Control", "max-age=31536000, immutable")]
+
+
 @require_safe
-def image(request: HttpRequest, study_key: str, key: str) -> HttpResponse:
+def image(request: HttpRequest, name: str) -> HttpResponse:
     """A rendition that has no copy yet. Its address is its secret, so serving it takes no query."""
     try:
-        content = _fetch(study_key, key)
+        content = _fetch(name)
     except FileNotFoundError:
         raise Http404 from None
-    return HttpResponse(content, headers=dict(HEADERS))
+    return HttpResponse(content, headers=dict(headers_for(name)))
 
 
 def keep_up() -> None:
@@ -81,15 +88,16 @@ def _catch_up(copied: set[tuple[str, int]]) -> None:
     for study in studies.values():
         if study.state != Study.State.CLOSED and (study.key, study.stimulus_count) not in copied:
             keys = chain.from_iterable(study.stimuli.values_list("key", "mirror_key"))
-            missing = [key for key in keys if not copy_at(files.image_url(study, key))]
-            for _ in in_threads(partial(_fetch, study.key), missing, AT_ONCE):
+            addresses = map(partial(files.image_url, study), keys)
+            missing = [each.removeprefix("/i/") for each in addresses if not copy_at(each)]
+            for _ in in_threads(_fetch, missing, AT_ONCE):
                 if disk.room() <= 0:
                     return
             copied.add((study.key, study.stimulus_count))
 
 
-def _fetch(study_key: str, key: str) -> bytes:
-    name = files.rendition_name(study_key, key)
+def _fetch(rendition: str) -> bytes:
+    name = f"{files.RENDITIONS}/{rendition}"
     if not settings.S3_BUCKET:
         return files.fetch_bytes(name)
     # The storage's own `open` makes three requests and starts threads.
@@ -102,7 +110,7 @@ def _fetch(study_key: str, key: str) -> bytes:
     # With no room for a copy, the image is served all the same.
     with suppress(OSError):
         if disk.room() > 0:
-            _keep(FOLDER / study_key / f"{key}.jpg", content)
+            _keep(FOLDER / rendition, content)
     return content
 
 

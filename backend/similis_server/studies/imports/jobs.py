@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from similis.progress import Progress
+from similis.stimuli.medium import medium_of
 from similis_server.core.jobs.leases import Commit
 from similis_server.kinds import task_of
 from similis_server.studies import files, lifecycle
@@ -72,7 +73,8 @@ def _importing(request: Import, study: Study, images: Path) -> AbstractContextMa
 
 
 def _new_study(request: Import) -> Study:
-    study = lifecycle.new_study(request.slug, request.kind, request.options["settings"])
+    medium = medium_of(Path(request.source))
+    study = lifecycle.new_study(request.slug, request.kind, request.options["settings"], medium)
     study.key, study.treatment = request.key, request.options.get("treatment", {})
     return study
 

@@ -7,7 +7,6 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.base import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 
 from similis_server.core.jobs.leases import enqueue
@@ -15,9 +14,10 @@ from similis_server.core.refusals import Conflict, Forbidden, Refusal
 from similis_server.studies import lifecycle
 from similis_server.studies.imports.models import Import
 from similis_server.studies.models import Stimulus, Study
+from similis_server.studies.uploads import keep
 
 Source = File[bytes] | str | None
-"""An uploaded ZIP, or the path of a folder or ZIP on the server."""
+"""An uploaded ZIP or list of texts, or the path of one or of a folder on the server."""
 
 
 def request_study(
@@ -60,11 +60,11 @@ def allowed_path(given: str) -> Path:
 def _start(request: Import, source: Source) -> Import:
     if isinstance(source, File):
         request.source = source.name or "the upload"
-        request.upload = default_storage.save(f"uploads/{request.key}.zip", source)
+        request.upload = keep(source, f"uploads/{request.key}")
     elif source:
         request.source = str(allowed_path(source))
     elif request.kind == Study.Kind.SIMILARITY:
-        raise Refusal("Give a ZIP of images, or a folder on the server.")
+        raise Refusal("Give a ZIP of images, a list of words, or a folder on the server.")
     with transaction.atomic():
         request.save()
         enqueue("compute.import", request.job_group, import_id=request.pk)

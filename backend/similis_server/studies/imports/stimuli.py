@@ -16,7 +16,7 @@ from django.db import IntegrityError, transaction
 from similis.features.table import Features
 from similis.judgments.arrays import PAD, plain_name
 from similis.progress import Progress, silent
-from similis.stimuli.medium import medium_named
+from similis.stimuli.medium import medium_named, medium_of
 from similis.stimuli.preparing import Preparation, Prepared, prepare_stimuli
 from similis.stimuli.sources import Skipped, Unreadable
 from similis_server.core import sql
@@ -44,6 +44,7 @@ class _Stored(NamedTuple):
     sha256: str
     width: int
     height: int
+    text: str
     key: str
     mirror_key: str
 
@@ -66,8 +67,8 @@ def new_study(
         if len(stored) < MIN_STIMULI:
             reasons = [f"\n  {file.name}: {file.reason}" for file in skipped[:10]]
             raise Refusal(
-                f"A study needs at least {MIN_STIMULI} different images, and {images} holds "
-                f"{len(stored)}.{' Left out:' if skipped else ''}{''.join(reasons)}"
+                f"A study needs at least {MIN_STIMULI} different {study.medium}s, and {images} "
+                f"holds {len(stored)}.{' Left out:' if skipped else ''}{''.join(reasons)}"
             )
         with _saving():
             study.save()
@@ -108,8 +109,9 @@ def _stored_images(
                 skipped.append(Skipped(item.name, "duplicate", f"same as {known[item.sha256]}"))
             elif item.name in known_names:
                 raise Conflict(
-                    f"The study already has a different image named {item.name}. Rename the new "
-                    "one, or put it in the old one's place with Replace or `study replace-image`."
+                    f"The study already has a different {study.medium} named {item.name}. Rename "
+                    "the new one, or put it in the old one's place with Replace or "
+                    "`study replace-image`."
                 )
             else:
                 stored.append(_describe(item))
@@ -125,14 +127,15 @@ def _stored_images(
 
 def _describe(item: Prepared) -> _Stored:
     keys = random_key(), random_key()
-    return _Stored(item.name, item.label, item.sha256, item.width, item.height, *keys)
+    return _Stored(item.name, item.label, item.sha256, item.width, item.height, item.text, *keys)
 
 
 def _file_names(study: Study, image: _Stored) -> tuple[str, str, str]:
+    suffix = ".txt" if image.text else PurePosixPath(image.name).suffix.lower()
     return (
-        files.original_name(study, image.key, PurePosixPath(image.name).suffix.lower()),
-        files.rendition_name(study.key, image.key),
-        files.rendition_name(study.key, image.mirror_key),
+        files.original_name(study, image.key, suffix),
+        files.rendition_name(study, image.key),
+        files.rendition_name(study, image.mirror_key),
     )
 
 
@@ -162,7 +165,7 @@ def create_study(
     encoding: str = "",
 ) -> tuple[Study, ImportReport]:
     """A draft study. `features` is a table, the name or folder of a model, or "" for none."""
-    study = lifecycle.new_study(slug, Study.Kind.SIMILARITY, settings)
+    study = lifecycle.new_study(slug, Study.Kind.SIMILARITY, settings, medium_of(images))
     study.treatment = {"relative_size": relative_size}
     with similarity_study(study, images, features, progress, encoding) as report:
         return study, report
@@ -206,6 +209,8 @@ def replacement(
 ) -> Iterator[ImportReport]:
     """Add an image with the label of an old one, and retire that. The block runs in the saving
     transaction."""
+    if old.text:
+        raise Refusal("A text cannot be replaced by a file. Retire it, and add the new one.")
     folder = old.name.rpartition("/")[0]
     with TemporaryDirectory(dir=deployment.DATA_DIR) as scratch:
         shutil.copyfile(image, Path(scratch, _free_name(study, folder, given_name)))

@@ -222,7 +222,9 @@ export class EmbeddingMap {
  * @returns {Promise<ImageBitmap>} Its centre square, small.
  */
 async function loadThumbnail(url) {
-  const image = await createImageBitmap(await (await fetch(url)).blob());
+  // Only an image element decodes the SVG card of a text.
+  const image = Object.assign(new Image(), { src: url });
+  await image.decode();
   const side = Math.min(image.width, image.height);
   const crop = [(image.width - side) / 2, (image.height - side) / 2, side, side];
   const pixels = Math.round(THUMBNAIL * 1.5 * devicePixelRatio);

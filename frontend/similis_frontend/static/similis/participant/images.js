@@ -2,12 +2,13 @@
 
 import { byId } from "./dom.js";
 import { kindOf } from "./kinds/index.js";
+import { viewOf } from "./media.js";
 import { persistently } from "./retry.js";
 
 /** Where the web server keeps its copies of images that lie in S3. Empty if none do. */
 const { copies } = JSON.parse(byId("config").textContent);
 
-/** @type {WeakMap<import("./api.js").Trial, Promise<HTMLImageElement[]>>} */
+/** @type {WeakMap<import("./api.js").Trial, Promise<HTMLElement[]>>} */
 const requested = new WeakMap();
 /** @type {Promise<unknown>} */
 let latest = Promise.resolve();
@@ -16,7 +17,7 @@ let latest = Promise.resolve();
  * A trial's images, whole and decoded, in the order in which its kind lists them. Trials load one
  * after another, so that on a slow line later ones do not hold up the one that is needed first.
  * @param {import("./api.js").Trial} trial
- * @returns {Promise<HTMLImageElement[]>}
+ * @returns {Promise<HTMLElement[]>}
  */
 export function imagesOf(trial) {
   if (!requested.has(trial)) {
@@ -30,7 +31,7 @@ export function imagesOf(trial) {
 /**
  * Uses fetch because an image element cannot be timed out and may accept half a file.
  * @param {string} url
- * @returns {Promise<HTMLImageElement>}
+ * @returns {Promise<HTMLElement>}
  */
 function load(url) {
   return persistently(async (signal, failures) => {
@@ -39,15 +40,6 @@ function load(url) {
     const copy = copies && url.startsWith("/i/") ? await get(url.replace("/i", copies)) : null;
     const response = copy?.ok ? copy : await get(url);
     if (!response.ok) throw new Error(`${response.status}`);
-    const image = new Image();
-    image.alt = "";
-    image.decoding = "sync";
-    image.src = URL.createObjectURL(await response.blob());
-    try {
-      await image.decode();
-    } finally {
-      URL.revokeObjectURL(image.src);
-    }
-    return image;
+    return viewOf(response);
   });
 }

@@ -72,7 +72,7 @@ export function renderChoice(board, { images, elapsed, submit }) {
       const mark = board.marks[choices.indexOf(index)];
       tile.querySelector(".tile-label").textContent = mark?.text ?? "";
       tile.setAttribute("aria-pressed", Boolean(mark));
-      const name = say("Image {number}", { number: index + 1 });
+      const name = images[index].textContent || say("Image {number}", { number: index + 1 });
       tile.setAttribute("aria-label", mark ? `${name}, ${mark.spoken}` : name);
     });
     hint.textContent = hints[choices.length];

@@ -12,7 +12,7 @@ import * as rank from "./rank.js";
 
 /**
  * @typedef {object} Controls What a trial on screen is given.
- * @property {HTMLImageElement[]} images Decoded, in the order of `imageUrls`.
+ * @property {HTMLElement[]} images Decoded, in the order of `imageUrls`.
  * @property {(event: Event) => number} elapsed Whole milliseconds from onset to an event.
  * @property {(answer: object, event: Event) => void} submit Ends the trial. The page adds `rt_ms`
  *   and `viewport` to the answer.
