@@ -91,6 +91,6 @@ def test_numpy_numbers_and_names_are_taken_like_pythons(model):
         similis.similarities(model, np.array([[0, 1], [2, 3]])),
         similis.similarities(model, [("0", "1"), ("2", "3")]),
     )
-    assert len(similis.neighbours(model, np.array([0, 1]), two, seed=two)) == 4
+    assert len(similis.neighbours(model, np.array([0, 1]), two)) == 4
     similis.fit("a.csv", dimensions=two, members=np.int64(1), seed=two).save("fitted.npz")
     assert similis.load("fitted.npz").dimensions == 2
