@@ -2,11 +2,13 @@
 
 import json
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from similis.errors import SimilisError
 from similis_cli.features import gather_features
 from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output, read_arrays
 from similis_cli.terminal import console, progress_bar
@@ -17,6 +19,11 @@ _ROWS_A_BATCH = 20_000
 
 ModelFile = Annotated[Path, typer.Argument(help="A model that `similis fit` wrote.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+
+class Space(StrEnum):
+    EUCLIDEAN = "euclidean"
+    SPARSE = "sparse"
 
 
 @app.command()
@@ -35,12 +42,17 @@ def fit(
         typer.Option(help="Features (.npz or CSV) that shape the prior; repeatable."),
     ] = None,
     previous: Annotated[Path | None, typer.Option(help="An earlier model to resume.")] = None,
+    space: Annotated[
+        Space, typer.Option(case_sensitive=False, help="sparse gives non-negative dimensions.")
+    ] = Space.EUCLIDEAN,
     columns: Columns = None,
     layout: Layout = None,
     names: Names = None,
     seed: Seed = 0,
 ) -> None:
     """Fit an ensemble of embeddings to similarity judgments."""
+    if space == Space.SPARSE and (images or features or previous):
+        raise SimilisError("--space sparse takes no --images, --features or --previous.")
     check_output(output, judgments, names, images, previous, *(features or []))
     with progress_bar("Reading"):
         from similis.embedding import api
@@ -53,7 +65,9 @@ def fit(
         name = arrays.stimuli[lacking[0]]
         console.print(f"{lacking.size:,} stimuli have no features, such as {name}.")
     with progress_bar("Fitting") as progress:
-        model = api.fit(arrays, dimensions, members, table, previous, seed, progress)
+        model = api.fit(
+            arrays, dimensions, members, table, previous, seed, progress, space=space.value
+        )
     model.save(output)
     console.print(
         f"Fitted {len(model.stimuli):,} stimuli in {model.dimensions} dimensions to "

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from similis.embedding.definition.spaces import EUCLIDEAN
 from similis.embedding.ensemble import fit_ensemble
 from similis.embedding.model import Model
 from similis.embedding.placement import place_stimuli, placing_parts
@@ -26,6 +27,8 @@ def fit(
     previous: Model | FilePath | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    *,
+    space: str = EUCLIDEAN,
 ) -> Model:
     """Fit an ensemble of embeddings to similarity judgments, by drawing from their posterior.
 
@@ -45,6 +48,10 @@ def fit(
         An earlier model. All but its worst member resume, and its stimuli are kept.
     seed
         The same seed gives the same model.
+    space
+        "euclidean", or "sparse" for non-negative dimensions that can be read one by one. There,
+        `dimensions` is the most to keep, nothing is held out, and `features` and `previous` are
+        refused.
     """
     arrays = as_judgments(judgments)
     if isinstance(previous, str | os.PathLike):
@@ -62,6 +69,7 @@ def fit(
         previous=previous,
         seed=seed,
         progress=progress,
+        space=space,
     )
 
 

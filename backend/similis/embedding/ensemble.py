@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from similis.array_types import Floats
 from similis.embedding.definition.basis import Basis, no_components
+from similis.embedding.definition.spaces import EUCLIDEAN, SPACES, SPARSE
 from similis.embedding.inference.folds import FOLDS, assign_folds, copies
 from similis.embedding.inference.member import fit_posterior, reproducible
 from similis.embedding.model import MemberRecord, Model
 from similis.embedding.results.checks import check_held_out
 from similis.embedding.results.scoring import predictive_losses
+from similis.embedding.sparse.search import fit_sparse
 from similis.errors import SimilisError
 from similis.features.table import Features
 from similis.judgments.arrays import PAD, Judgments, index_in
@@ -22,6 +24,7 @@ from similis.progress import Progress, silent
 
 MAX_MEMBERS = FOLDS
 MAX_DIMENSIONS = 128
+NO_FOLD = -1
 _FLAT_SD = 1e-6
 _MANY_HELD_OUT = 4000
 
@@ -50,8 +53,13 @@ def fit_ensemble(
     previous: Model | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    space: str = EUCLIDEAN,
 ) -> Model:
     """Plan, fit and combine in this process."""
+    if space not in SPACES:
+        raise SimilisError(f"space must be {' or '.join(SPACES)}, not {space!r}.")
+    if space == SPARSE and (features or previous):
+        raise SimilisError("The sparse space takes no images, features or previous model.")
     progress(0, members + 1)
     plan = plan_ensemble(
         judgments,
@@ -64,7 +72,10 @@ def fit_ensemble(
     fitted = []
     for index in range(members):
         progress(index + 1, members + 1)
-        fitted.append(fit_member(judgments, plan, index, features, previous))
+        if space == SPARSE:
+            fitted.append(_fit_sparse_member(judgments, plan, index))
+        else:
+            fitted.append(fit_member(judgments, plan, index, features, previous))
     progress(members + 1, members + 1)
     return combine(fitted)
 
@@ -151,6 +162,25 @@ def fit_member(
     return replace(model, records=(replace(record, heldout_loss=loss, check=check._asdict()),))
 
 
+def _fit_sparse_member(judgments: Judgments, plan: Plan, index: int) -> Model:
+    """It holds nothing out: it stops by its own evidence, and weak dimensions need every answer."""
+    usable, most = _usable(judgments), plan["members"][index]["dimensions"] or MAX_DIMENSIONS
+    with reproducible():
+        fit = fit_sparse(usable, most, np.random.default_rng([plan["seed"], index]))
+    scale = np.sqrt(fit.prior.moments()[1]).tolist()
+    return Model(
+        judgments.stimuli,
+        fit.mean[None],
+        fit.sd[None],
+        seed=plan["seed"],
+        cutoff=len(judgments),
+        records=(MemberRecord(NO_FOLD, None, resumed=False, steps=fit.steps, prior_scale=scale),),
+        trials=usable.trials,
+        trial_weight=usable.weight,
+        space=SPARSE,
+    )
+
+
 def combine(members: Sequence[Model]) -> Model:
     """Join the members of one plan, in its order. Dimensions that one lacks are left flat."""
     size = max(each.dimensions for each in members)
@@ -198,6 +228,7 @@ def _last_draw(previous: Model, member: int, stimuli: Sequence[str]) -> Floats:
 
 def _can_follow(previous: Model, judgments: Judgments, features: Features | None) -> bool:
     same_prior = previous.features == (features.source if features else None)
+    same_prior &= previous.space == EUCLIDEAN
     return same_prior and not set(previous.stimuli).isdisjoint(judgments.stimuli)
 
 

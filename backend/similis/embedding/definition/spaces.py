@@ -9,7 +9,7 @@ from similis.array_types import Floats
 BETA = 10.0
 """In the Euclidean space, choices follow exp(-BETA x distance), as in Roads & Love (2021)."""
 
-EUCLIDEAN = "euclidean"
+EUCLIDEAN, SPARSE = "euclidean", "sparse"
 
 Space = Callable[[Floats, Floats], Floats]
 """Takes the ends of P pairs, each (P, dimensions, ...), and gives their log similarity (P, ...)."""
@@ -20,4 +20,8 @@ def _euclidean(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.float32(-BETA) * np.sqrt(np.einsum("pd...,pd...->p...", gap, gap)))
 
 
-SPACES: dict[str, Space] = {EUCLIDEAN: _euclidean}
+def _dot_product(first: Floats, second: Floats) -> Floats:
+    return np.asarray(np.einsum("pd...,pd...->p...", first, second))
+
+
+SPACES: dict[str, Space] = {EUCLIDEAN: _euclidean, SPARSE: _dot_product}

@@ -1,13 +1,14 @@
 """Tables of expected similarity and nearest neighbours, with credible intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from similis.array_types import Indexes
+from similis.array_types import Floats, Indexes
+from similis.embedding.definition.spaces import EUCLIDEAN
 from similis.embedding.model import Model
 from similis.embedding.results.pairs import most_similar, shortlist_length, summarise_pairs
 from similis.errors import SimilisError
@@ -17,7 +18,7 @@ from similis.threads import in_threads
 
 MAX_ROWS = 20_000_000
 
-_PAIRS_A_CHUNK = 200_000
+_PAIRS_A_CHUNK, _PRODUCTS_A_CHUNK = 200_000, 2_000_000
 
 
 def similarities(
@@ -47,17 +48,14 @@ def neighbours(
     queries, count = _indexes(model, names), min(count, len(model.stimuli) - 1)
     if not 0 < count * len(queries) <= MAX_ROWS:
         raise SimilisError(f"Ask for between 1 and {MAX_ROWS:,} neighbours in all.")
-    # One more coordinate adds the variance to the squared distance, so a tree finds a shortlist.
-    spread = np.linalg.norm(model.sd, axis=2, keepdims=True)
-    trees = [KDTree(points) for points in np.concatenate([model.mean, spread], axis=2)]
     shortlist = shortlist_length(model, count)
+    search = _nearest if model.space == EUCLIDEAN else _largest_products
+    searches = [search(mean, sd, shortlist) for mean, sd in zip(model.mean, model.sd, strict=True)]
     step = max(_PAIRS_A_CHUNK // (shortlist * model.members), 1)
 
     def table_from(start: int) -> pd.DataFrame:
         chunk = queries[start : start + step]
-        centres = np.pad(model.mean[:, chunk], ((0, 0), (0, 0), (0, 1)))
-        found = [tree.query(at, shortlist)[1] for tree, at in zip(trees, centres, strict=True)]
-        best = most_similar(model, chunk, np.hstack(found), count)
+        best = most_similar(model, chunk, np.hstack([each(chunk) for each in searches]), count)
         table = _table(model, chunk.repeat(count), best.ravel(), ("stimulus", "neighbour"), level)
         table.insert(2, "rank", np.tile(np.arange(1, count + 1), len(chunk)))
         return table
@@ -67,6 +65,21 @@ def neighbours(
         tables.append(table)
         progress(len(tables), len(starts))
     return pd.concat(tables, ignore_index=True)
+
+
+def _nearest(mean: Floats, sd: Floats, length: int) -> Callable[[Indexes], Indexes]:
+    """A tree finds a shortlist, as one more coordinate adds the variance to squared distances."""
+    tree = KDTree(np.column_stack([mean, np.linalg.norm(sd, axis=1)]))
+    return lambda rows: np.asarray(tree.query(np.pad(mean[rows], ((0, 0), (0, 1))), length)[1])
+
+
+def _largest_products(mean: Floats, sd: Floats, length: int) -> Callable[[Indexes], Indexes]:
+    def search(rows: Indexes) -> Indexes:
+        parts = np.array_split(rows, min(len(rows) * len(mean) // _PRODUCTS_A_CHUNK + 1, len(rows)))
+        found = (np.argpartition(mean[part] @ mean.T, -length) for part in parts)
+        return np.vstack([each[:, -length:].copy() for each in found])
+
+    return search
 
 
 def _indexes(model: Model, names: Sequence[str]) -> NDArray[np.int32]:
@@ -89,7 +102,7 @@ def _table(
     if not 0 < level < 1:
         raise SimilisError(f"The level must lie between 0 and 1, such as 0.9, not {level}.")
     names = np.array(model.stimuli, dtype=object)
-    summary = summarise_pairs(model, first, second, level)
-    return pd.DataFrame(
-        {headings[0]: names[first], headings[1]: names[second], **summary._asdict()}
-    )
+    summary = summarise_pairs(model, first, second, level)._asdict()
+    if model.space != EUCLIDEAN:
+        summary = {name: values for name, values in summary.items() if "distance" not in name}
+    return pd.DataFrame({headings[0]: names[first], headings[1]: names[second], **summary})

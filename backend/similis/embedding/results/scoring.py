@@ -6,6 +6,7 @@ import numpy as np
 
 from similis.array_types import Doubles, Floats, Indexes
 from similis.embedding.definition.prior import typical_sensitivities
+from similis.embedding.definition.spaces import EUCLIDEAN, SPARSE
 from similis.embedding.draws import BYTE_SD
 from similis.embedding.inference.blocks import make_blocks
 from similis.embedding.inference.likelihood import add_probabilities
@@ -13,11 +14,13 @@ from similis.embedding.inference.threads import thread_map
 from similis.embedding.inference.vectors import to_vectors
 from similis.embedding.model import Model
 from similis.embedding.results.pairs import expected_similarity
+from similis.embedding.sparse import likelihood as sparse
 from similis.errors import SimilisError
 from similis.evaluation.triplets import count_right, count_triplets
 from similis.judgments.arrays import Judgments
 
 _DRAWS_A_TASK = 32
+_KERNELS = {EUCLIDEAN: add_probabilities, SPARSE: sparse.add_probabilities}
 
 
 class Score(TypedDict):
@@ -73,7 +76,7 @@ def predictive_losses(
             for sensitivity, move in zip(sensitivities[task::tasks], moves, strict=True):
                 for sign in (1, -1):
                     points = sensitivity * (mean + sign * move.reshape(mean.shape))
-                    add_probabilities(to_vectors(points), blocks.pairs, blocks.shape, sums)
+                    _KERNELS[model.space](to_vectors(points), blocks.pairs, blocks.shape, sums)
             return sums
 
         totals += sum(thread_map(run, range(tasks)))

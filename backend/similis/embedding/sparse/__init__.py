@@ -1,0 +1,1 @@
+"""The sparse space: few non-negative dimensions a stimulus, and similarity as a dot product."""
