@@ -7,6 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from similis.analysis.agreement import reliability
+    from similis.analysis.coordinates import consensus
+    from similis.analysis.curves import learning_curve
+    from similis.analysis.dimensions import dimensions, explain
+    from similis.analysis.matrices import matrix, save_matrix
+    from similis.analysis.plots import (
+        plot_dendrogram,
+        plot_dimensions,
+        plot_leaderboard,
+        plot_learning_curve,
+        plot_map,
+        plot_matrix,
+        plot_neighbours,
+    )
+    from similis.analysis.reports import report
     from similis.embedding.api import fit, place, score
     from similis.embedding.model import Model, load
     from similis.embedding.results.convergence import measure_convergence
@@ -20,14 +35,29 @@ if TYPE_CHECKING:
 __all__ = [
     "Model",
     "SimilisError",
+    "consensus",
+    "dimensions",
     "evaluate",
+    "explain",
     "fit",
+    "learning_curve",
     "load",
+    "matrix",
     "measure_convergence",
     "neighbours",
     "place",
+    "plot_dendrogram",
+    "plot_dimensions",
+    "plot_leaderboard",
+    "plot_learning_curve",
+    "plot_map",
+    "plot_matrix",
+    "plot_neighbours",
     "read_features",
     "read_judgments",
+    "reliability",
+    "report",
+    "save_matrix",
     "score",
     "select",
     "similarities",
@@ -36,14 +66,29 @@ __all__ = [
 _MODULES = {
     "Model": "embedding.model",
     "SimilisError": "errors",
+    "consensus": "analysis.coordinates",
+    "dimensions": "analysis.dimensions",
     "evaluate": "evaluation.api",
+    "explain": "analysis.dimensions",
     "fit": "embedding.api",
+    "learning_curve": "analysis.curves",
     "load": "embedding.model",
+    "matrix": "analysis.matrices",
     "measure_convergence": "embedding.results.convergence",
     "neighbours": "embedding.results.neighbours",
     "place": "embedding.api",
+    "plot_dendrogram": "analysis.plots",
+    "plot_dimensions": "analysis.plots",
+    "plot_leaderboard": "analysis.plots",
+    "plot_learning_curve": "analysis.plots",
+    "plot_map": "analysis.plots",
+    "plot_matrix": "analysis.plots",
+    "plot_neighbours": "analysis.plots",
     "read_features": "features.sources",
     "read_judgments": "judgments.sources",
+    "reliability": "analysis.agreement",
+    "report": "analysis.reports",
+    "save_matrix": "analysis.matrices",
     "score": "embedding.api",
     "select": "selection.api",
     "similarities": "embedding.results.neighbours",

@@ -8,6 +8,7 @@ import typer
 
 from similis.errors import SimilisError
 from similis_cli import (
+    analysis,
     conversion,
     embedding,
     evaluation,
@@ -36,6 +37,7 @@ app.add_typer(server.app)
 app.add_typer(study.app, name="study")
 app.add_typer(recruit.app, name="recruit")
 app.add_typer(embedding.app)
+app.add_typer(analysis.app)
 app.add_typer(features.app)
 app.add_typer(selection.app)
 app.add_typer(plan.app)

@@ -8,8 +8,8 @@ from similis.errors import SimilisError
 from similis.evaluation.rows import TITLES, Row, by_depth, levels_of
 
 # Okabe and Ito's colours. Markers repeat them, for print, and fall out of step after the sixth.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_MARKERS = "os^Dv"
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+MARKERS = "os^Dv"
 
 
 def layer_figure(rows: list[Row], distance: str = "cosine") -> Figure:
@@ -20,7 +20,7 @@ def layer_figure(rows: list[Row], distance: str = "cosine") -> Figure:
         raise SimilisError("No network was scored by layer. Use --layers all.")
     figure = Figure(figsize=(4.6, 3.3 + 0.2 * len(networks)), dpi=200, layout="constrained")
     axes = figure.subplots()
-    styles = zip(cycle(_COLOURS), cycle(_MARKERS))
+    styles = zip(cycle(COLOURS), cycle(MARKERS))
     for (name, layers), (colour, marker) in zip(networks.items(), styles, strict=False):
         depths = [depth for depth, _ in layers]
         accuracies = [100 * row["triplet_accuracy"] for _, row in layers]

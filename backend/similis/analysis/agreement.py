@@ -1,0 +1,144 @@
+"""How far people agree: between halves of the participants, and on repeated trials."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from similis.embedding.api import fit
+from similis.errors import SimilisError
+from similis.evaluation.bootstrap import spearman, summarise
+from similis.evaluation.halves import SPLITS, half_closeness, spearman_brown
+from similis.evaluation.tallies import judged_only, judged_pairs
+from similis.judgments.arrays import ODD_ONE_OUT, PAD, Judgments
+from similis.judgments.sources import Source, as_judgments
+from similis.progress import Progress, silent
+
+FEWEST_JUDGMENTS = 20
+
+
+class Repeats(TypedDict):
+    """Among `pairs` of answers to one trial: the share with the same first choice, and the share
+    that guessing would give."""
+
+    pairs: int
+    agreement: float
+    chance: float
+
+
+class Reliability(TypedDict):
+    """See `reliability`. Intervals are of 95%."""
+
+    split_half: float | None
+    split_half_interval: list[float] | None
+    spearman_brown: float | None
+    spearman_brown_interval: list[float] | None
+    split_by: str
+    judgments: int
+    repeats: Repeats | None
+    repeats_within_person: Repeats | None
+    repeats_between_people: Repeats | None
+
+
+def reliability(
+    judgments: Judgments | Source, seed: int = 0, progress: Progress = silent
+) -> Reliability:
+    """How well the judgments would replicate.
+
+    `split_half` is the Spearman correlation between the similarities of fits to two halves that
+    share no participant, averaged over random splits. `spearman_brown` steps it up to the whole
+    sample. The fits use no features, which would make even random answers agree. The intervals
+    resample the stimuli. The `repeats` are None where no such trial was answered twice.
+    """
+    arrays = as_judgments(judgments).usable()
+    if len(arrays) < FEWEST_JUDGMENTS:
+        raise SimilisError(
+            f"Reliability needs {FEWEST_JUDGMENTS} usable judgments, and there are {len(arrays)}."
+        )
+    arrays = judged_only(arrays)
+    progress(0, SPLITS + 1)
+    dimensions, pairs, halves = fit(arrays, seed=seed).dimensions, judged_pairs(arrays), []
+    for split in range(SPLITS):
+        progress(split + 1, SPLITS + 1)
+        halves.append(half_closeness(arrays, pairs, dimensions, seed, split))
+    compared = [(2 * split, 2 * split + 1) for split in range(SPLITS)]
+    each = spearman(np.vstack(halves), compared, pairs, np.random.default_rng(seed))
+    half, whole = summarise(each.mean(axis=0)), summarise(spearman_brown(each.mean(axis=0)))
+    progress(SPLITS + 1, SPLITS + 1)
+    units = {"participant": arrays.participant, "session": arrays.session}
+    repeats, within, between = repeat_agreement(arrays)
+    return Reliability(
+        split_half=half[0],
+        split_half_interval=half[1],
+        spearman_brown=whole[0],
+        spearman_brown_interval=whole[1],
+        split_by=next((name for name, unit in units.items() if np.ptp(unit)), "judgment"),
+        judgments=len(arrays),
+        repeats=repeats,
+        repeats_within_person=within,
+        repeats_between_people=between,
+    )
+
+
+def repeat_agreement(judgments: Judgments) -> tuple[Repeats | None, Repeats | None, Repeats | None]:
+    """Among all repeats, those by one person, and those by two. A trial repeats another if it shows
+    the same stimuli in any screen order. A session stands for a person where none is recorded."""
+    odd = judgments.rule == ODD_ONE_OUT
+    shown = np.column_stack([judgments.query, judgments.references])
+    answer = shown[np.arange(len(shown)), judgments.choices[:, 0] + ~odd]
+    chance = 1 / ((shown != PAD).sum(axis=1) - ~odd)
+    content = np.column_stack([np.where(odd, PAD, judgments.query), np.sort(shown, axis=1)])
+    trial = _numbered(*content.T)
+    named = judgments.participant != PAD
+    person = _numbered(named, np.where(named, judgments.participant, judgments.session))
+    known = named | (judgments.session != PAD)
+
+    def tally(rows: NDArray[Any], *keys: NDArray[Any]) -> NDArray[np.float64]:
+        """Pairs of the rows that share the keys: how many, how many agree, how many by chance."""
+        group = _numbered(*(key[rows] for key in keys))
+        same = _numbered(group, answer[rows])
+        others, agreeing = np.bincount(group)[group] - 1, np.bincount(same)[same] - 1
+        return np.array([others.sum(), agreeing.sum(), others @ chance[rows]]) / 2
+
+    within = tally(known, trial, person)
+    counts = tally(np.ones_like(known), trial), within, tally(known, trial) - within
+    every, one, two = (
+        Repeats(pairs=int(pairs), agreement=same / pairs, chance=lucky / pairs) if pairs else None
+        for pairs, same, lucky in (each.tolist() for each in counts)
+    )
+    return every, one, two
+
+
+def _numbered(*keys: NDArray[Any]) -> NDArray[np.intp]:
+    """The same number from 0 for rows that agree in every key."""
+    table = pd.DataFrame(dict(enumerate(keys)))
+    return table.groupby(list(table), sort=False).ngroup().to_numpy(np.intp)
+
+
+def in_sentences(result: Reliability) -> list[str]:
+    """The figures as a paper's methods would give them."""
+
+    def figure(value: float | None, ends: list[float] | None) -> str:
+        interval = f" (95% interval {ends[0]:.2f} to {ends[1]:.2f})" if ends else ""
+        return "undefined" if value is None else f"{value:.2f}{interval}"
+
+    sentences = [
+        f"Embeddings fitted without features to halves of the {result['judgments']:,} judgments, "
+        f"split by {result['split_by']}, agreed at a Spearman correlation of "
+        f"{figure(result['split_half'], result['split_half_interval'])}.",
+        "The Spearman-Brown reliability of the whole sample was "
+        f"{figure(result['spearman_brown'], result['spearman_brown_interval'])}.",
+    ]
+    repeats = {
+        "the same person": result["repeats_within_person"],
+        "different people": result["repeats_between_people"],
+    }
+    if not any(repeats.values()):
+        repeats = {"anyone": result["repeats"]}
+    return sentences + [
+        f"Two answers to one trial by {whom} had the same first choice {found['agreement']:.1%} of "
+        f"the time ({found['pairs']:,} pairs; chance {found['chance']:.1%})."
+        for whom, found in repeats.items()
+        if found
+    ]

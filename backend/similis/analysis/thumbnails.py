@@ -1,0 +1,83 @@
+"""Small pictures of stimuli, and places for them that do not overlap."""
+
+import math
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from similis.errors import SimilisError
+from similis.judgments.arrays import plain_name
+from similis.stimuli.medium import Treatment
+from similis.stimuli.pixels import choose_treatment, decode_image
+from similis.stimuli.sources import Listing, StimulusFile, Unreadable, open_images
+from similis.threads import in_threads
+
+Images = str | os.PathLike[str] | Listing
+"""A folder or ZIP that holds the stimuli under their names, or a listing of their files."""
+
+SIDE, GAP = 112, 6
+MOST_PLACED = 400
+
+_CELLS_A_STIMULUS = 2
+"""Spare cells leave the gaps between clusters visible."""
+
+
+def mosaic(
+    images: Images, names: Sequence[str], cells: NDArray[np.intp], shape: tuple[int, int]
+) -> Image.Image:
+    """A white sheet of `shape` rows and columns, with each picture in its cell (row, column)."""
+    pitch = SIDE + GAP
+    sheet = Image.new("RGB", (shape[1] * pitch, shape[0] * pitch), "white")
+    opened = nullcontext(images) if isinstance(images, Listing) else open_images(Path(images))
+    with opened as listing:
+        files = {file.name: file for file in listing.images}
+        wanted = list(dict.fromkeys(names))
+        if lacking := [name for name in wanted if plain_name(name) not in files]:
+            raise SimilisError(
+                f"The images lack {len(lacking):,} of the stimuli, such as {lacking[0]!r}. "
+                "Give the folder that their names start from."
+            )
+        shown = [files[plain_name(name)] for name in wanted]
+        found = in_threads(partial(_thumbnail, choose_treatment(shown, {})), shown)
+        pictures = dict(zip(wanted, found, strict=True))
+    for name, (row, column) in zip(names, cells.tolist(), strict=True):
+        sheet.paste(pictures[name], (column * pitch + GAP // 2, row * pitch + GAP // 2))
+    return sheet
+
+
+def _thumbnail(treatment: Treatment, file: StimulusFile) -> Image.Image:
+    try:
+        image = decode_image(file.read(), SIDE, treatment).image
+    except Unreadable as error:
+        raise SimilisError(f"Cannot show {file.name}: {error}.") from error
+    return ImageOps.pad(image, (SIDE, SIDE), color="white")
+
+
+def grid_places(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Which `points` (n, 2) to show, and a cell (row, column) of its own for each.
+
+    Up to `MOST_PLACED` all are shown, moved as little as may be. Of more, each cell shows the one
+    nearest its middle. Rows run downwards, and both axes have one scale.
+    """
+    flipped = np.column_stack([-points[:, 1], points[:, 0]])
+    flipped -= flipped.min(axis=0)
+    extent = flipped.max(axis=0).clip(flipped.max() / 4 + 1e-9)
+    pitch = math.sqrt(extent.prod() / (_CELLS_A_STIMULUS * min(len(points), MOST_PLACED)))
+    exact = flipped / pitch
+    if len(points) <= MOST_PLACED:
+        cells = np.argwhere(np.ones(np.ceil(extent / pitch).astype(int) + 1))
+        shown, taken = linear_sum_assignment(cdist(exact, cells, "sqeuclidean"))
+        cells = cells[taken]
+    else:
+        order = np.argsort(np.square(exact - exact.round()).sum(axis=1), kind="stable")
+        cells, first = np.unique(exact[order].round().astype(np.intp), axis=0, return_index=True)
+        shown = order[first]
+    return shown, cells - cells.min(axis=0)

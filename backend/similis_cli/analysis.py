@@ -1,0 +1,327 @@
+"""Commands that turn a model or judgments into tables, figures and a report."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import similis
+from similis.errors import SimilisError
+from similis.files import open_text, whole_file
+from similis_cli.embedding import ModelFile, Seed
+from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output, read_arrays
+from similis_cli.terminal import console, print_columns, progress_bar
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from matplotlib.figure import Figure
+
+    from similis.analysis.labels import Labels
+
+app = typer.Typer()
+plot = typer.Typer(help="Draw a figure as PDF, SVG or PNG.", no_args_is_help=True)
+app.add_typer(plot, name="plot")
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Stimuli = Annotated[list[str] | None, typer.Argument(help="Which stimuli; all if none is named.")]
+Images = Annotated[Path | None, typer.Option(help="The folder or ZIP of images, for thumbnails.")]
+LabelSource = Annotated[
+    str | None,
+    typer.Option(
+        "--labels",
+        metavar="folder|FILE",
+        help="Group stimuli by their folders, or by a table with the columns stimulus and label.",
+    ),
+]
+Top = Annotated[int, typer.Option(min=1, help="Stimuli to show of each dimension.")]
+DimensionNames = Annotated[
+    list[str] | None,
+    typer.Option("--name", metavar="NUMBER=NAME", help="Name a dimension; repeatable."),
+]
+
+
+class Bound(StrEnum):
+    LOW = "low"
+    HIGH = "high"
+
+
+@app.command()
+def matrix(
+    model: ModelFile,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .csv or .mat file, or .h5 for rsatoolbox.")
+    ],
+    stimuli: Stimuli = None,
+    labels: LabelSource = None,
+    dissimilarity: Annotated[
+        bool, typer.Option("--dissimilarity", help="1 - similarity, which .h5 always holds.")
+    ] = False,
+    bound: Annotated[
+        Bound | None, typer.Option(help="Write this end of the credible intervals.")
+    ] = None,
+    level: Annotated[float, typer.Option(help="Mass of the credible intervals.")] = 0.9,
+) -> None:
+    """Write the square matrix of similarities."""
+    check_output(output, model, _file(labels))
+    with progress_bar("Computing") as progress:
+        from similis.analysis.matrices import matrix_format
+
+        dissimilarity |= matrix_format(output) == "rsatoolbox"
+        table = similis.matrix(
+            similis.load(model),
+            stimuli or None,
+            labels=_labels(labels),
+            dissimilarity=dissimilarity,
+            bound=bound.value if bound else None,
+            level=level,
+            progress=progress,
+        )
+        similis.save_matrix(table, output)
+    kind = "dissimilarities" if dissimilarity else "similarities"
+    console.print(f"Wrote {len(table):,} by {len(table):,} {kind} to {output}.")
+
+
+@app.command()
+def consensus(
+    model: ModelFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    dimensions: Annotated[
+        int | None, typer.Option(min=1, help="Those measured by default.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Write one set of coordinates for the whole ensemble."""
+    check_output(output, model)
+    with progress_bar("Computing"):
+        from similis.analysis.matrices import write_csv
+
+        coordinates, fidelity = similis.consensus(similis.load(model), dimensions, seed)
+        with whole_file(output) as file:
+            write_csv(coordinates, file)
+    console.print(
+        f"Wrote {coordinates.shape[1]} dimensions to {output}. They keep the ensemble's "
+        f"similarities at a rank correlation of {fidelity:.3f}."
+    )
+
+
+@app.command()
+def dimensions(
+    model: ModelFile,
+    pair: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="FIRST SECOND", help="Break this pair's similarity down instead."),
+    ] = None,
+    top: Top = 8,
+    names: DimensionNames = None,
+    show_all: Annotated[
+        bool, typer.Option("--all", help="Also those that are not reproducible.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, of all of them.")] = False,
+) -> None:
+    """Show each reproducible dimension by its top stimuli, or its part in a pair's similarity."""
+    loaded, named = similis.load(model), _dimension_names(names)
+    table = (
+        similis.explain(loaded, *pair, named) if pair else similis.dimensions(loaded, top, named)
+    )
+    if as_json:
+        print(table.reset_index().to_json(orient="records"))
+        return
+    shown = table if show_all or loaded.members == 1 else table[table["reproducible"]]
+    lines = [[name.capitalize() for name in table.columns.drop("reproducible")]]
+    for row in shown.drop(columns="reproducible").itertuples(index=False):
+        lines.append([_in_words(cell) for cell in row])
+    print_columns(lines)
+    if loaded.members == 1:
+        print("One member cannot show which dimensions are reproducible. Fit three or more.")
+    else:
+        print(f"{table['reproducible'].sum()} of {len(table)} dimensions are reproducible.")
+
+
+@app.command()
+def reliability(
+    judgments: JudgmentsFile,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
+    seed: Seed = 0,
+) -> None:
+    """Measure agreement between halves of the participants, and on repeated trials."""
+    with progress_bar("Fitting halves") as progress:
+        from similis.analysis.agreement import in_sentences
+
+        result = similis.reliability(read_arrays(judgments, columns, layout, names), seed, progress)
+    print(json.dumps(result) if as_json else "\n".join(in_sentences(result)))
+
+
+@app.command()
+def report(
+    judgments: JudgmentsFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")],
+    model: Annotated[
+        Path | None, typer.Option(help="A model of these judgments, instead of fitting one now.")
+    ] = None,
+    images: Images = None,
+    labels: LabelSource = None,
+    title: Annotated[str | None, typer.Option(help="The file's name by default.")] = None,
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
+    seed: Seed = 0,
+) -> None:
+    """Write one self-contained HTML file of counts, reliability and figures."""
+    check_output(output, judgments, model, images, names, _file(labels))
+    with progress_bar("Reporting") as progress:
+        similis.report(
+            read_arrays(judgments, columns, layout, names),
+            output,
+            similis.load(model) if model else None,
+            images=images,
+            labels=_labels(labels),
+            title=title or judgments.name,
+            seed=seed,
+            progress=progress,
+        )
+    console.print(f"Wrote {output}.")
+
+
+@plot.command("map")
+def plot_map(
+    model: ModelFile,
+    output: Output,
+    images: Images = None,
+    labels: LabelSource = None,
+    seed: Seed = 0,
+) -> None:
+    """The stimuli in two dimensions."""
+    check_output(output, model, images, _file(labels))
+    _draw(output, lambda: similis.plot_map(similis.load(model), images, _labels(labels), seed))
+
+
+@plot.command("matrix")
+def plot_matrix(
+    model: ModelFile, output: Output, stimuli: Stimuli = None, labels: LabelSource = None
+) -> None:
+    """The matrix of similarities, with similar rows together."""
+    check_output(output, model, _file(labels))
+    _draw(
+        output, lambda: similis.plot_matrix(similis.load(model), stimuli or None, _labels(labels))
+    )
+
+
+@plot.command("dendrogram")
+def plot_dendrogram(
+    model: ModelFile, output: Output, stimuli: Stimuli = None, labels: LabelSource = None
+) -> None:
+    """The tree of the stimuli or their labels."""
+    check_output(output, model, _file(labels))
+    _draw(
+        output,
+        lambda: similis.plot_dendrogram(similis.load(model), stimuli or None, _labels(labels)),
+    )
+
+
+@plot.command("neighbours")
+def plot_neighbours(
+    model: ModelFile,
+    output: Output,
+    stimuli: Annotated[
+        list[str] | None, typer.Argument(help="Whose neighbours; a few at random by default.")
+    ] = None,
+    images: Images = None,
+    count: Annotated[int, typer.Option(min=1, help="Neighbours of each stimulus.")] = 7,
+    seed: Seed = 0,
+) -> None:
+    """Stimuli beside their nearest neighbours."""
+    check_output(output, model, images)
+    _draw(
+        output,
+        lambda: similis.plot_neighbours(similis.load(model), stimuli or None, images, count, seed),
+    )
+
+
+@plot.command("dimensions")
+def plot_dimensions(
+    model: ModelFile,
+    output: Output,
+    images: Images = None,
+    top: Top = 8,
+    names: DimensionNames = None,
+) -> None:
+    """Each reproducible dimension's top stimuli."""
+    check_output(output, model, images)
+    named = _dimension_names(names)
+    _draw(output, lambda: similis.plot_dimensions(similis.load(model), images, top, named))
+
+
+@plot.command("learning-curve")
+def plot_learning_curve(
+    judgments: JudgmentsFile,
+    output: Output,
+    columns: Columns = None,
+    layout: Layout = None,
+    names: Names = None,
+    seed: Seed = 0,
+) -> None:
+    """Held-out accuracy against the number of judgments."""
+    check_output(output, judgments, names)
+
+    def figure() -> "Figure":
+        arrays = read_arrays(judgments, columns, layout, names)
+        return similis.plot_learning_curve(similis.learning_curve(arrays, seed))
+
+    _draw(output, figure)
+
+
+@plot.command("leaderboard")
+def plot_leaderboard(
+    rows: Annotated[Path, typer.Argument(help="What `similis evaluate --json` printed.")],
+    output: Output,
+    measure: Annotated[str, typer.Option(help="Such as spearman.")] = "triplet_accuracy",
+    distance: Annotated[str, typer.Option(help="cosine, l1 or l2.")] = "cosine",
+) -> None:
+    """Networks' scores, between chance and the ceiling."""
+    check_output(output, rows)
+    try:
+        with open_text(rows) as text:
+            table = json.load(text)
+        _draw(output, lambda: similis.plot_leaderboard(table, measure, distance))
+    except (json.JSONDecodeError, TypeError, KeyError) as error:
+        raise SimilisError(f"{rows} is not what `similis evaluate --json` prints.") from error
+
+
+def _draw(output: Path, figure: "Callable[[], Figure]") -> None:
+    with progress_bar("Drawing"):
+        from similis.analysis.plots import figure_format
+
+        kind = figure_format(output)
+        drawn = figure()
+        with whole_file(output) as file:
+            drawn.savefig(file, format=kind)
+    console.print(f"Wrote {output}.")
+
+
+def _dimension_names(given: list[str] | None) -> dict[int, str]:
+    parts = [each.partition("=") for each in given or []]
+    if not all(number.strip().isdecimal() and name for number, _, name in parts):
+        raise SimilisError("Name a dimension by its number, as in --name 1=animal.")
+    return {int(number): name for number, _, name in parts}
+
+
+def _in_words(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.2f}".replace("nan", "n/a")
+    return ", ".join(cell) if isinstance(cell, tuple) else str(cell)
+
+
+def _file(labels: str | None) -> Path | None:
+    return None if labels in (None, "folder") else Path(labels or "")
+
+
+def _labels(labels: str | None) -> "Labels | None":
+    from similis.analysis.labels import read_labels
+
+    return read_labels(path) if (path := _file(labels)) else "folder" if labels else None
