@@ -46,7 +46,8 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path / "dist", CHECKOUT)
     (wheel,) = tmp_path.glob("dist/*.whl")
     # A new installation compiles its kernels, which is quicker unoptimised.
-    deployment = Deployment(tmp_path, install(wheel, tmp_path / "environment"), NUMBA_OPT="0")
+    numba = {"NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    deployment = Deployment(tmp_path, install(wheel, tmp_path / "environment"), **numba)
 
     with deployment.serving("demo") as demo, httpx.Client(base_url=deployment.url) as browser:
         login = {

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from similis.embedding.inference.threads import thread_map
+from similis.kernels import kernel
 
 _PAIRS_A_TASK = 8192
 
@@ -33,7 +33,7 @@ def pair_distances(
 
 
 # Sums are doubles: features that share a large offset differ in cosine only past the seventh digit.
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(nogil=True, fastmath={"reassoc", "contract"})
 def _sums(
     values: NDArray[np.float32], first: NDArray[np.intp], second: NDArray[np.intp]
 ) -> NDArray[np.float64]:

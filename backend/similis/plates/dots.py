@@ -1,9 +1,9 @@
 """Pack a disc with dots, colour them and paint them, by HueManity's rules."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from similis.kernels import kernel
 from similis.plates.colour_names import Colour
 from similis.plates.mask import SIZE
 
@@ -48,7 +48,7 @@ def pack(random: np.random.RandomState) -> NDArray[np.int64]:
     return _place(attempts, np.pad(_EMPTY_DISC, _REACH), _AROUND_DOT)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _place(
     attempts: NDArray[np.int64], clearance: NDArray[np.int8], around_dot: NDArray[np.int8]
 ) -> NDArray[np.int64]:
@@ -90,7 +90,7 @@ def paint(dots: NDArray[np.int64], colours: NDArray[np.uint8]) -> NDArray[np.uin
     return canvas
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _blend(
     canvas: NDArray[np.uint8],
     dots: NDArray[np.int64],

@@ -10,11 +10,11 @@ from functools import cache
 from itertools import permutations
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from similis.embedding.inference.arithmetic import FAST_MATH, choice_probability, similarity
 from similis.judgments.arrays import MAX_REFERENCES
+from similis.kernels import kernel
 
 _ROOT_HALF_BITS = np.float32(np.sqrt(0.5)).view(np.int32)
 _LN_2 = np.float32(np.log(2))
@@ -52,7 +52,7 @@ def information_gain(
     return _gains(table, weighted_logs, candidates, stages, choose)
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+@kernel(nogil=True, fastmath=FAST_MATH, error_model="numpy")
 def similarity_draws(
     mean: NDArray[np.float32],
     sd: NDArray[np.float32],
@@ -108,7 +108,7 @@ def _stages(references: int, choose: int) -> NDArray[np.uint8]:
     return np.array(rows, dtype=np.uint8)
 
 
-@njit(cache=True, fastmath=FAST_MATH, error_model="numpy", forceinline=True)
+@kernel(fastmath=FAST_MATH, error_model="numpy", forceinline=True)
 def _fast_log(x: np.float32) -> np.float32:
     """log(x) to about 2e-6, and finite at 0. It has no call or branch, so its loops vectorise."""
     bits = np.float32(x).view(np.int32)
@@ -120,7 +120,7 @@ def _fast_log(x: np.float32) -> np.float32:
     return np.float32(series * rest + np.float32(power) * _LN_2)
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+@kernel(nogil=True, fastmath=FAST_MATH, error_model="numpy")
 def _gains(
     s: NDArray[np.float32],
     s_log_s: NDArray[np.float32],

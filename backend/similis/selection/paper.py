@@ -5,12 +5,12 @@ candidates drawn from its neighbours. A quarter of the trials are for confirmati
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from similis.embedding.inference.arithmetic import FAST_MATH, similarity
 from similis.embedding.model import Model
 from similis.judgments.arrays import Trials
+from similis.kernels import kernel
 from similis.selection.information_gain import information_gain, similarity_draws
 from similis.selection.sizes import candidate_count, neighbour_count
 
@@ -87,7 +87,7 @@ class Neighbourhoods:
         return shortlist[nearest].astype(np.int32), draws[nearest]
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+@kernel(nogil=True, fastmath=FAST_MATH, error_model="numpy")
 def _rough_similarity(
     axes: NDArray[np.float32], variance: NDArray[np.float32], query: int
 ) -> NDArray[np.float32]:
@@ -106,7 +106,7 @@ def _rough_similarity(
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def draw_candidates(
     weights: NDArray[np.float32], uniform: NDArray[np.float64]
 ) -> NDArray[np.int32]:

@@ -5,22 +5,22 @@ the references not yet chosen. All is float32, and inlines into other Numba func
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from similis.embedding.definition.spaces import BETA
+from similis.kernels import kernel
 
 FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 """Lets loops vectorise, while a NaN still spreads to where it can be noticed."""
 
-compiled = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+compiled = kernel(nogil=True, fastmath=FAST_MATH, error_model="numpy")
 
 _LOWEST_EXPONENT = np.float32(-80.0)
 _LOG2_E = np.float32(1 / np.log(2))
 _LN_2 = np.float32(np.log(2))
 
 
-@njit(cache=True, fastmath=FAST_MATH, error_model="numpy", forceinline=True)
+@kernel(fastmath=FAST_MATH, error_model="numpy", forceinline=True)
 def fast_exp(x: np.float32) -> np.float32:
     """exp(x) for x < 88, to about 1e-5 of its value, and never below exp(-80).
 
@@ -37,7 +37,7 @@ def fast_exp(x: np.float32) -> np.float32:
     return np.float32(series * np.int32((np.int32(power) + 127) << 23).view(np.float32))
 
 
-@njit(cache=True, fastmath=FAST_MATH, error_model="numpy", forceinline=True)
+@kernel(fastmath=FAST_MATH, error_model="numpy", forceinline=True)
 def distance(points: NDArray[np.float32], first: int, second: int) -> np.float32:
     """Euclidean distance between two rows of `points` (n, dimensions)."""
     total = np.float32(0)
@@ -47,13 +47,13 @@ def distance(points: NDArray[np.float32], first: int, second: int) -> np.float32
     return np.float32(np.sqrt(total))
 
 
-@njit(cache=True, fastmath=FAST_MATH, error_model="numpy", forceinline=True)
+@kernel(fastmath=FAST_MATH, error_model="numpy", forceinline=True)
 def similarity(distance: np.float32) -> np.float32:
     """exp(-10 x distance), always positive. A session's sensitivity multiplies the distance."""
     return fast_exp(np.float32(-BETA) * np.float32(distance))
 
 
-@njit(cache=True, fastmath=FAST_MATH, error_model="numpy", forceinline=True)
+@kernel(fastmath=FAST_MATH, error_model="numpy", forceinline=True)
 def choice_probability(chosen: np.float32, remaining: np.float32) -> np.float32:
     """Luce's rule: `remaining` sums the similarities still on offer, `chosen` among them."""
     return chosen / remaining
