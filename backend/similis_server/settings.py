@@ -67,6 +67,7 @@ TRIAL_KINDS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -198,6 +199,10 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": [NONE],
     }
 }
+
+# Only the participants' calls, which carry no cookie. `api.cors` asks the study about each origin.
+CORS_URLS_REGEX = r"^/api/v1/(?:studies/(?P<slug>[-\w]+)/sessions/$|session/)"
+CORS_ALLOW_METHODS = ["GET", "POST", "PUT"]
 
 # Two thousand people behind one address can start within the hour.
 SESSION_RATE = environment.rate("SIMILIS_SESSION_RATE", default="2000/hour")

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from corsheaders.signals import check_request_enabled
 from csp.constants import UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.http import HttpResponse
@@ -16,6 +17,7 @@ from rest_framework.request import Request
 
 from similis_server.api import (
     charts,
+    cors,
     earlier,
     exports,
     imports,
@@ -96,6 +98,8 @@ _of_a_study = [
     path("releases/<int:number>/", releases.ReleaseView.as_view()),
     path("releases/<int:number>.zip", releases.ArchiveView.as_view(), name="release-archive"),
 ]
+check_request_enabled.connect(cors.is_allowed)
+
 urlpatterns = [
     path("schema/", SchemaView.as_view(), name="schema"),
     path("docs/", docs, name="api-docs"),

@@ -77,6 +77,8 @@ def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
         "minutes": session_minutes(study),
         "consent_version": study.consent_version,
         "copies": COPIES if settings.S3_BUCKET else "",
+        "consent_elsewhere": study.consent_elsewhere,
+        "origins": study.origins,
         "texts": texts_of(study),
         "practice": practice_trial(study),
     }

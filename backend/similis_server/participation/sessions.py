@@ -21,7 +21,7 @@ from similis_server.participation import pool, quality
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.participation.trials import compose
 from similis_server.studies import lifecycle
-from similis_server.studies.models import Consent, Study, random_key
+from similis_server.studies.models import CONSENT_ELSEWHERE, Consent, Study, random_key
 
 _TRIAL_FIELDS = [field.name for field in fields(PlannedTrial)]
 _NEW_PARTICIPANT = """
@@ -169,7 +169,7 @@ def _locked_participant(study: Study, arrival: Arrival) -> tuple[Participant, bo
 def _consent_id(study: Study) -> int:
     if found := sql.select(_CONSENT, study.pk, study.consent_version):
         return int(found[0][0])
-    text = {"text": study.consent_text}
+    text = {"text": CONSENT_ELSEWHERE if study.consent_elsewhere else study.consent_text}
     return Consent.objects.get_or_create(text, study=study, version=study.consent_version)[0].pk
 
 

@@ -14,6 +14,7 @@ from django.db import models
 from similis.stimuli.sources import MAX_NAME_LENGTH
 from similis_server.kinds import study_kinds, task_of, tasks
 from similis_server.studies import wording
+from similis_server.studies.origins import origins_in, validate_origins
 
 MIN_STIMULI = 10
 MAX_SESSION_TRIALS = 1000
@@ -27,6 +28,8 @@ We record your choices, their timing and the size of your screen. They may be pu
 research without anything that identifies you.
 
 Taking part is voluntary, and you can stop at any time by closing this page."""
+
+CONSENT_ELSEWHERE = "Consent was taken elsewhere. Similis showed no consent text."
 
 
 def random_key() -> str:
@@ -118,6 +121,19 @@ class Study(models.Model):
         blank=True,
         validators=[wording.validate_replacements],
         help_text="For any of Similis's own words, a line each, such as: Next = Go on",
+    )
+
+    allowed_origins = models.CharField(
+        max_length=2000,
+        blank=True,
+        validators=[validate_origins],
+        help_text="Sites that may get the completion code from a frame, and call the participants' "
+        "API, such as https://lab.example.org. Separate them by spaces.",
+    )
+    consent_elsewhere = models.BooleanField(
+        "consent is taken elsewhere",
+        default=False,
+        help_text="No consent form is shown to anyone who has the link. Sessions record this.",
     )
 
     references = models.PositiveSmallIntegerField(
@@ -272,6 +288,7 @@ class Study(models.Model):
         ],
         "Rounds": ["strategy", "dimensions", "round_trials", "seed"],
         "Stopping": ["stop_at_convergence", "target_quality", "max_sessions", "hourly_wage"],
+        "Inside other tools": ["allowed_origins", "consent_elsewhere"],
     }
     """The fields that a researcher may change, by topic."""
 
@@ -308,17 +325,23 @@ class Study(models.Model):
         return f"studies/{self.key}"
 
     @property
+    def origins(self) -> list[str]:
+        return origins_in(self.allowed_origins)
+
+    @property
     def direction(self) -> str:
         """In which the participant's pages are written."""
         return "rtl" if self.language in wording.RIGHT_TO_LEFT else "ltr"
 
     @property
     def consent_version(self) -> str:
+        if self.consent_elsewhere:
+            return "elsewhere"
         return hashlib.sha256(self.consent_text.encode()).hexdigest()[:12]
 
     @property
     def has_placeholder_consent(self) -> bool:
-        return self.consent_text == self.usual_text("consent_text")
+        return not self.consent_elsewhere and self.consent_text == self.usual_text("consent_text")
 
     def usual_text(self, setting: str) -> str:
         """The title or consent text that such a study starts with, in its language."""

@@ -96,8 +96,8 @@ class Plates(TrialKind):
         ]
 
     def screening_flags(self, study: Study, sessions: list[int]) -> dict[int, str]:
-        flagged = flagged_sessions(study).filter(pk__in=sessions).values_list("pk", "misread")
-        return {number: f"Misread {misread} plates" for number, misread in flagged}
+        flagged: list[Any] = list(flagged_sessions(study).filter(pk__in=sessions))
+        return {session.pk: f"Misread {session.misread} plates" for session in flagged}
 
     def ready(self, session: Session, trials: list[PlannedTrial]) -> list[PlannedTrial]:
         adaptive = next((trial for trial in trials if trial.origin == Origin.ADAPTIVE), None)

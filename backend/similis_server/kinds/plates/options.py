@@ -33,7 +33,7 @@ PLATE_SETTINGS = [
     *("title", "language", "question", "consent_text", "instructions", "markdown", "replacements"),
     *("session_trials", "catch_trials"),
     *("min_grade", "premium_grade", "min_rt_ms", "abandon_minutes", "allow_simulated"),
-    *("max_sessions", "hourly_wage"),
+    *("max_sessions", "hourly_wage", "allowed_origins", "consent_elsewhere"),
 ]
 """The study settings that have any effect on a plate study."""
 

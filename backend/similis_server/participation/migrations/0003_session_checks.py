@@ -1,9 +1,10 @@
 from statistics import median
+from typing import Any
 
 from django.db import migrations, models
 
 
-def time_sessions(apps, schema_editor):
+def time_sessions(apps: Any, schema_editor: object) -> None:
     """Give graded sessions their median time. Their claims stand, as they did when graded."""
     sessions = apps.get_model("participation", "Session").objects
     timed = (

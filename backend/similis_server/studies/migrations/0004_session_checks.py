@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.core.validators
 from django.db import migrations, models
 
 
-def keep_exclusions(apps, schema_editor):
+def keep_exclusions(apps: Any, schema_editor: object) -> None:
     """A study that has opened goes on counting the sessions that it counted."""
     opened = apps.get_model("studies", "Study").objects.exclude(state="draft")
     opened.update(exclude_at_chance=False)

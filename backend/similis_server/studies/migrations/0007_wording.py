@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations, models
 
 import similis_server.studies.wording
 
 
-def keep_plain(apps, schema_editor):
+def keep_plain(apps: Any, schema_editor: object) -> None:
     """Stored texts were not written as Markdown."""
     apps.get_model("studies", "Study").objects.update(markdown=False)
 

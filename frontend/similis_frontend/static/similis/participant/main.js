@@ -6,6 +6,7 @@ import { identify } from "./identity.js";
 import { imagesOf } from "./images.js";
 import { instructionsFor } from "./kinds/index.js";
 import { Outbox } from "./outbox.js";
+import { isEmbedded, tellParent } from "./parent.js";
 import {
   ask,
   showCodes,
@@ -47,6 +48,7 @@ if (CSS.supports("container-type", "size")) {
   const ways = { hit: previewHit, researcher: previewSession };
   (ways[config.preview] ?? visit)().catch(explain);
 } else {
+  tellParent("turned_away");
   showMessage(
     say("This browser is too old for the study"),
     say("Please open your link in a current version of Chrome, Edge, Firefox or Safari."),
@@ -62,6 +64,7 @@ async function visit() {
   if (!session && config.ended) await showEnded();
   if (!session && !config.accepting) {
     const text = say("It is not taking new participants now. Thank you for your interest.");
+    tellParent("turned_away");
     await showMessage(CLOSED, text + GIVE_BACK);
   }
   for (;;) {
@@ -70,7 +73,8 @@ async function visit() {
     const codes = [...new Set([...(store.get("codes") ?? []), completion.completion_code])];
     store.set("codes", codes);
     store.set("finished", true);
-    const mayRepeat = completion.may_repeat && config.accepting && !visitor.inLab;
+    const mayRepeat = completion.may_repeat && config.accepting && !visitor.inLab && !isEmbedded;
+    tellParent("finished", completion.completion_code);
     await showFinished(codes, { ...completion, may_repeat: mayRepeat });
     showCodes(codes);
     session = null;
@@ -88,6 +92,7 @@ function resume() {
 
 /** @returns {Promise<never>} Tells someone whose part is over what is left to do. */
 function showEnded() {
+  tellParent("turned_away");
   return showMessage(say(config.ended.title), say(config.ended.text), "", config.ended.exit);
 }
 
@@ -129,7 +134,8 @@ async function join() {
 
 /** @returns {Promise<void>} Resolves once they agree. */
 async function askConsent() {
-  while ((await ask("consent")) !== "agree") {
+  while (!config.consent_elsewhere && (await ask("consent")) !== "agree") {
+    tellParent("declined");
     await showMessage(
       say("You have chosen not to take part"),
       say("No session was started. You can close this page."),
@@ -203,6 +209,7 @@ async function explain(error) {
   } else if (error.status === 401 && error.code === "withdrawn") {
     for (const name of ["session", "codes", "finished"]) store.set(name, null);
     showCodes([]);
+    tellParent("turned_away");
     await (config.ended ? showEnded() : showMessage(say("You have withdrawn"), error.message));
   } else if (error.status === 401) {
     if (config.ended) await showEnded();
@@ -211,6 +218,7 @@ async function explain(error) {
     store.set("session", null);
   } else {
     const [title, action] = REFUSALS[error.code] ?? [say("Something went wrong"), say("Try again")];
+    if (!action) tellParent("turned_away");
     await showMessage(title, error.message + (action ? "" : GIVE_BACK), action);
   }
   location.reload();
