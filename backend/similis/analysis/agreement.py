@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from similis.embedding.api import fit
 from similis.errors import SimilisError
 from similis.evaluation.bootstrap import spearman, summarise
 from similis.evaluation.halves import SPLITS, half_closeness, spearman_brown
@@ -57,15 +56,14 @@ def reliability(
             f"Reliability needs {FEWEST_JUDGMENTS} usable judgments, and there are {len(arrays)}."
         )
     arrays = judged_only(arrays)
-    progress(0, SPLITS + 1)
-    dimensions, pairs, halves = fit(arrays, seed=seed).dimensions, judged_pairs(arrays), []
+    pairs, halves = judged_pairs(arrays), []
     for split in range(SPLITS):
-        progress(split + 1, SPLITS + 1)
-        halves.append(half_closeness(arrays, pairs, dimensions, seed, split))
+        progress(split, SPLITS)
+        halves.append(half_closeness(arrays, pairs, seed, split))
     compared = [(2 * split, 2 * split + 1) for split in range(SPLITS)]
     each = spearman(np.vstack(halves), compared, pairs, np.random.default_rng(seed))
     half, whole = summarise(each.mean(axis=0)), summarise(spearman_brown(each.mean(axis=0)))
-    progress(SPLITS + 1, SPLITS + 1)
+    progress(SPLITS, SPLITS)
     units = {"participant": arrays.participant, "session": arrays.session}
     repeats, within, between = repeat_agreement(arrays)
     return Reliability(

@@ -1,5 +1,6 @@
 """A fitted ensemble as plain arrays, and its file."""
 
+import html
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -139,6 +140,23 @@ class Model:
             f"<Model: {self.members} members, {len(self.stimuli):,} stimuli, "
             f"{self.dimensions} dimensions, {self.cutoff:,} judgments>"
         )
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        losses = ", ".join(f"{loss:.3f}" for loss in self.heldout_loss if loss is not None)
+        shares = ", ".join(f"{name} {share:.0%}" for name, share in self.shares.items())
+        rows = {
+            "Stimuli": f"{len(self.stimuli):,}, such as {self.stimuli[0]}",
+            "Judgments": f"{self.cutoff:,}",
+            "Space": self.space,
+            "Members": str(self.members),
+            "Dimensions": f"{self.dimensions}, of which {self.measured_dimensions} are measured",
+            "Held-out loss, in nats a trial": losses,
+            "Features": self.features,
+            "Variance comes from": shares,
+        }
+        cells = (f"<tr><th>{k}</th><td>{html.escape(v)}</td></tr>" for k, v in rows.items() if v)
+        return f"<table><caption>Similis model</caption>{''.join(cells)}</table>"
 
     @property
     def members(self) -> int:

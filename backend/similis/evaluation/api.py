@@ -82,7 +82,7 @@ def evaluate(
         model, pairs, halves = fit(arrays, seed=seed), judged_pairs(arrays), []
         for split in range(SPLITS):
             progress(len(tallies) + 1 + split, steps)
-            halves.append(half_closeness(arrays, pairs, model.dimensions, seed, split))
+            halves.append(half_closeness(arrays, pairs, seed, split))
         reference = replace(tally_embedding(model, arrays), halves=np.vstack(halves))
     rows = rank_networks(arrays, origin, tallies, reference, seed)
     progress(steps, steps)

@@ -29,7 +29,7 @@ def split_halves(judgments: Judgments, rng: np.random.Generator) -> tuple[Judgme
 
 
 def half_closeness(
-    judgments: Judgments, pairs: NDArray[np.intp], dimensions: int, seed: int, split: int
+    judgments: Judgments, pairs: NDArray[np.intp], seed: int, split: int
 ) -> NDArray[Any]:
     """(2, P) similarities of `pairs`, from one member's fit to each half of a numbered split."""
     if len(judgments) < 2:
@@ -37,8 +37,7 @@ def half_closeness(
     rng = np.random.default_rng([seed, split])
     # Fits that started from one seed would agree even if the answers were random.
     models = (
-        fit(half, dimensions, members=1, seed=int(rng.integers(2**31)))
-        for half in split_halves(judgments, rng)
+        fit(half, members=1, seed=int(rng.integers(2**31))) for half in split_halves(judgments, rng)
     )
     return np.vstack([expected_similarity(model, *pairs) for model in models])
 

@@ -100,7 +100,7 @@ def _advance_embedding(board: Leaderboard, judgments: Judgments) -> Commit:
     if lacking := [split for split, key in enumerate(keys) if key not in work]:
         pairs = judged_pairs(judgments)
         for split in lacking[: max(1, _JUDGMENTS_A_JOB // len(judgments))]:
-            closeness = half_closeness(judgments, pairs, model.dimensions, study.seed, split)
+            closeness = half_closeness(judgments, pairs, study.seed, split)
             step[keys[split]] = files.store(f"{folder}/halves.npy", partial(np.save, arr=closeness))
         return partial(_go_on, board, step)
     halves = np.vstack([files.fetch(work[key], np.load) for key in keys])

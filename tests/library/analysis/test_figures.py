@@ -125,3 +125,9 @@ def test_a_report_of_few_judgments_says_so_and_keeps_its_title_as_text(flowers, 
     page = Path("r.html").read_text()
     assert "<h1>&lt;b&gt;A &amp; B</h1>" in page and "too few judgments" in page
     assert "<th>Judgments</th><td>10</td>" in page and page.count("<img") == 5
+
+
+def test_a_notebook_shows_a_summary_of_the_model_with_names_as_text(model):
+    page = replace(model, stimuli=("<i>", *model.stimuli[1:]))._repr_html_()
+
+    assert "<td>20, such as &lt;i&gt;</td>" in page and f"{model.heldout_loss[0]:.3f}" in page
