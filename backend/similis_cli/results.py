@@ -59,6 +59,15 @@ def export(
 
 
 @app.command()
+def participants(slug: Slug, output: Output) -> None:
+    """Write a CSV file with a row for each of a study's participants."""
+    study = find_study(slug)
+    from similis_server.releases.exports import export_participants
+
+    write_pieces(output, export_participants(study), is_empty=not study.sessions.exists())
+
+
+@app.command()
 def import_judgments(
     slug: Slug,
     judgments: JudgmentsFile,

@@ -68,3 +68,11 @@ def test_one_round_runs_at_a_time(study):
 
     study.refresh_from_db()
     assert (study.rounds.count(), study.round_requested) == (1, True)
+
+
+def test_conditions_stay_balanced_in_a_rush(make_study):
+    study = make_study(conditions="a, b")
+
+    given = at_once(lambda _: Visitor(study).session.condition)
+
+    assert given.count("a") == given.count("b")

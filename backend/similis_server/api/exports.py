@@ -37,6 +37,13 @@ class LayoutView(ResearcherView):
         return download(f"{slug}-{tool}.npz", exports.export_judgments(self.study, tool))
 
 
+class ParticipantListView(ResearcherView):
+    @schema({(200, "text/csv"): str})
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
+        """A row for each person, with their counts and what is known of them."""
+        return download(f"{slug}-participants.csv", exports.export_participants(self.study))
+
+
 class StimulusListView(ResearcherView):
     @schema({(200, "text/csv"): str})
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:

@@ -17,13 +17,18 @@ from rest_framework.views import APIView
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.throttles import SessionRateThrottle, client_address
 from similis_server.core import sql
-from similis_server.core.refusals import NotFound
+from similis_server.core.refusals import NotFound, refuse_unknown
 from similis_server.participation import sessions
 from similis_server.participation.models import Session
 from similis_server.participation.sessions import key_in, token_for
 from similis_server.recruiting import admission, links, withdrawal
 from similis_server.recruiting.budget import terms_of
 from similis_server.studies.models import Study
+
+_RECRUITERS = [
+    *("participant", "participantId", "projectId", "turkSubmitTo"),
+    *(name for names in links.PARAMETERS.values() for name in names),
+]
 
 
 class ArrivalSerializer(serializers.Serializer[Any]):
@@ -38,6 +43,14 @@ class ArrivalSerializer(serializers.Serializer[Any]):
         help_text="A random secret. Sending it again resumes the unfinished session.",
     )
     simulated = serializers.BooleanField(default=False, help_text="The answers will be simulated.")
+    condition = serializers.CharField(
+        default="", allow_blank=True, help_text="One of the study's. Empty: it assigns one."
+    )
+    link = serializers.DictField(
+        default=dict,
+        help_text="All the parameters of the person's link. Those that mean nothing here, such "
+        "as a tracker's, are passed over. Anywhere else, an unknown field is refused.",
+    )
 
     def validate_consent(self, consent: bool) -> bool:
         if not consent:
@@ -49,12 +62,11 @@ _ARRIVAL = ArrivalSerializer()
 
 
 class ArrivalWithLinkSerializer(ArrivalSerializer):
-    """The parameters of the person's link go beside the rest."""
+    """A recruiter's parameters may also go beside the rest."""
 
     def get_fields(self) -> dict[str, Any]:
-        tickets = [name for names in links.PARAMETERS.values() for name in names]
-        names = ["participant", "participantId", *tickets, "turkSubmitTo"]
-        return super().get_fields() | {n: serializers.CharField(required=False) for n in names}
+        recruiters = {name: serializers.CharField(required=False) for name in _RECRUITERS}
+        return super().get_fields() | recruiters
 
 
 class StartedSerializer(serializers.Serializer[Any]):
@@ -145,15 +157,18 @@ class StartView(APIView):
         """Start a session, or resume that of this browser or of this place at a recruiter."""
         if (study := sql.find(Study, "slug", slug)) is None:
             raise NotFound(f"There is no study named {slug}.", "not_found")
-        given, link = _ARRIVAL.run_validation(request.data), cast(dict[str, Any], request.data)
+        given, body = _ARRIVAL.run_validation(request.data), cast(dict[str, Any], request.data)
+        link, terms = given["link"] | body, terms_of(study)
+        refuse_unknown(body, [*_ARRIVAL.fields, *_RECRUITERS, *filter(None, [terms.id_parameter])])
         ticket = links.read_ticket(link)
-        person = "" if ticket else links.link_id(terms_of(study), link)
+        person = "" if ticket else links.link_id(terms, link)
         arrival = sessions.Arrival(
             *sessions.identify(person, given["browser"]),
             resume_key=given["browser"],
             consent_version=given["consent_version"],
             simulated=given["simulated"],
             address=client_address(request),
+            condition=str(given["condition"] or given["link"].get("condition") or ""),
         )
         if ticket:
             session = admission.admit(study, arrival, ticket)

@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from similis_server.api.errors import ErrorSerializer
 from similis_server.studies.changes import change_study, delete_study
+from similis_server.studies.conditions import read_conditions
 from similis_server.studies.lifecycle import SETTING_NAMES
 from similis_server.studies.models import Study
 from similis_server.studies.status import Status, status_of
@@ -23,6 +24,9 @@ class SettingsSerializer(serializers.ModelSerializer[Study]):
     class Meta:
         model = Study
         fields = SETTING_NAMES
+
+    def validate_conditions(self, given: object) -> list[dict[str, str]]:
+        return read_conditions(given)
 
 
 class ChangeSerializer(SettingsSerializer):

@@ -1,6 +1,6 @@
 """Participants' endpoints that hand out trials and take answers."""
 
-from typing import Any
+from typing import Any, cast
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -9,10 +9,12 @@ from rest_framework.response import Response
 
 from similis_server.api.errors import ErrorSerializer
 from similis_server.api.sessions import ParticipantView
-from similis_server.core.refusals import NotFound
+from similis_server.core.refusals import NotFound, refuse_unknown
 from similis_server.kinds import Given, all_kinds
 from similis_server.participation.answers import record_answer
+from similis_server.participation.templatetags.wording import as_html
 from similis_server.participation.trials import unanswered_trials
+from similis_server.studies.conditions import in_condition
 
 _LONGEST_MS = 2**31 - 1
 
@@ -40,10 +42,16 @@ class TrialSerializer(serializers.Serializer[Any]):
         return fields
 
 
+class BriefingSerializer(serializers.Serializer[Any]):
+    question = serializers.CharField(help_text="Empty: the usual one.")
+    instructions = serializers.CharField(help_text="The researchers' own, as HTML.")
+
+
 class BatchSerializer(serializers.Serializer[Any]):
     answered = serializers.IntegerField()
     total = serializers.IntegerField()
     trials = TrialSerializer(many=True)
+    briefing = BriefingSerializer(required=False, help_text="If the session has a condition.")
 
 
 class ClickSerializer(serializers.Serializer[Any]):
@@ -93,7 +101,11 @@ class TrialsView(ParticipantView):
     def get(self, request: Request) -> Response:
         """The next batch of unanswered trials, empty when none is left."""
         session = self.session
-        batch = {"answered": session.answered, "total": session.total}
+        batch: dict[str, Any] = {"answered": session.answered, "total": session.total}
+        if session.condition:
+            worded = in_condition(session.study, session.condition)
+            instructions = as_html(worded, worded.instructions)
+            batch["briefing"] = {"question": session.question, "instructions": instructions}
         return Response(
             batch | {"trials": unanswered_trials(session)}, headers={"Cache-Control": "no-store"}
         )
@@ -108,6 +120,7 @@ class AnswerView(ParticipantView):
     def put(self, request: Request, position: int) -> Response:
         """Store an answer durably. The same again gives 200, a different one 409."""
         given = Given(**_ANSWER.run_validation(request.data))
+        refuse_unknown(cast(dict[str, Any], request.data), _ANSWER.fields)
         try:
             created = record_answer(str(request.auth), position, given)
         except NotFound:

@@ -82,6 +82,7 @@ _of_a_study = [
         path(f"{tool}.npz", exports.LayoutView.as_view(), {"tool": tool}, name=tool)
         for tool in ("cblearn", "psiz", "vice")
     ),
+    path("participants.csv", exports.ParticipantListView.as_view(), name="participants-csv"),
     path("stimuli.csv", exports.StimulusListView.as_view(), name="stimuli-csv"),
     path("embedding.csv", exports.EmbeddingView.as_view(), name="embedding-csv"),
     path("features/", stimuli.FeaturesView.as_view(), name="api-features"),

@@ -1,6 +1,6 @@
 """Requests that a service turns down. The API gives each class its HTTP status."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from similis.errors import SimilisError
 
@@ -37,6 +37,13 @@ class TooLarge(Refusal):
     """The request is past a limit of size."""
 
     status = 413
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str], where: str = "") -> None:
+    """A serializer would drop such a field without a word."""
+    if unknown := [name for name in given if name not in known]:
+        message = f"{where}{unknown[0][:100]!r} is not a field. Fields: {', '.join(known)}."
+        raise Refusal(message, "unknown_field")
 
 
 def faults_in(detail: object, field: str = "") -> Iterator[str]:

@@ -32,7 +32,8 @@ class SettingsForm(forms.ModelForm[Study]):
         self.label_suffix = ""
         task = task_of(self.instance)
         cast(forms.ChoiceField, self.fields["task"]).choices = tasks(self.instance.kind)
-        names = [name for name in task.setting_names if name not in task.fixed_settings]
+        elsewhere = [*task.fixed_settings, *Study.SETTINGS["People"]]
+        names = [name for name in task.setting_names if name not in elsewhere]
         self.fields = {name: self.fields[name] for name in names}
         locked = Study.LOCKED_ONCE_OPEN if self.instance.state != Study.State.DRAFT else []
         for name, field in self.fields.items():

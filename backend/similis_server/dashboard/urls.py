@@ -4,6 +4,7 @@ from django.urls import path
 from similis_server.dashboard import (
     account,
     images,
+    people,
     preparation,
     recruiting,
     results,
@@ -23,6 +24,9 @@ urlpatterns = [
     path("studies/<slug:slug>/images/", images.image_list, name="study-images"),
     path("studies/<slug:slug>/images/<int:index>/", images.image_detail, name="study-images-one"),
     path("studies/<slug:slug>/settings/", settings_page.edit_settings, name="study-settings"),
+    path(
+        "studies/<slug:slug>/settings/people/", people.people_settings, name="study-settings-people"
+    ),
     path("studies/<slug:slug>/sessions/", sessions.session_list, name="study-sessions"),
     path(
         "studies/<slug:slug>/sessions/<int:number>/",

@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
+from similis_server.studies.conditions import NAME_LENGTH
 from similis_server.studies.models import Consent, Study
 
 
@@ -89,6 +90,7 @@ class Session(models.Model):
     )
     question = models.CharField(max_length=300, blank=True, help_text="Empty: the usual one.")
     language = models.CharField(max_length=10, default="en")
+    condition = models.CharField(max_length=NAME_LENGTH, blank=True)
     started_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)

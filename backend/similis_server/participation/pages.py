@@ -22,6 +22,7 @@ from similis_server.participation.trials import practice_trial, sample_trials, s
 from similis_server.recruiting import admission, links
 from similis_server.recruiting.services import mturk_sites
 from similis_server.recruiting.withdrawal import withdraw
+from similis_server.studies.conditions import in_condition
 from similis_server.studies.files import COPIES
 from similis_server.studies.models import Study
 from similis_server.studies.wording import texts_of
@@ -65,6 +66,7 @@ def _participants_page(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 def _researchers_preview(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study.objects.visible_to(request.user), slug=slug)
+    study = in_condition(study, request.GET.get("condition", ""))
     samples = sample_trials(study, min(_PREVIEW_TRIALS, study.session_trials))
     return _page(request, study, preview="researcher", samples=samples)
 

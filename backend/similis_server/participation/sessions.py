@@ -19,8 +19,10 @@ from similis_server.core.refusals import Conflict, Forbidden
 from similis_server.kinds import PlannedTrial
 from similis_server.participation import pool, quality
 from similis_server.participation.models import Participant, Session, Trial
+from similis_server.participation.people import assign_condition
 from similis_server.participation.trials import compose
 from similis_server.studies import lifecycle
+from similis_server.studies.conditions import in_condition
 from similis_server.studies.models import CONSENT_ELSEWHERE, Consent, Study, random_key
 
 _TRIAL_FIELDS = [field.name for field in fields(PlannedTrial)]
@@ -46,6 +48,8 @@ class Arrival:
     consent_version: str = ""
     simulated: bool = False
     address: str = ""
+    condition: str = ""
+    """As their link names it."""
     has_place: bool = False
     """They hold a paid place that the study offered, so its cap on sessions is not theirs."""
 
@@ -105,7 +109,7 @@ def draft_session(study: Study, arrival: Arrival) -> Draft:
 @transaction.atomic(savepoint=False)
 def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
     """Resume the arrival's unfinished session, or start one and fix its trials."""
-    if study.max_sessions is not None:
+    if study.max_sessions is not None or study.conditions:
         study = lifecycle.locked(study.pk)
     participant, is_new = _locked_participant(study, arrival)
     digest = _digest(arrival.resume_key)
@@ -132,7 +136,9 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
     if arrival.simulated and not study.allow_simulated:
         raise Forbidden("This study takes no simulated participants.", "simulated")
 
-    trials = list(draft.trials)
+    known = None if is_new else participant
+    condition = assign_condition(study, known, arrival.condition, arrival.simulated)
+    worded, trials = in_condition(study, condition), list(draft.trials)
     if draft.pooled:
         pool.draw_into(study, trials)
     session = Session.objects.create(
@@ -142,8 +148,9 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
         resume_digest=digest,
         address_digest=address,
         simulated=arrival.simulated,
+        condition=condition,
         total=len(trials),
-        **{name: getattr(study, name) for name in Study.KEPT_BY_SESSIONS},
+        **{name: getattr(worded, name) for name in Study.KEPT_BY_SESSIONS},
     )
     rows = ((session.pk, *row) for row in map(attrgetter(*_TRIAL_FIELDS), trials))
     sql.insert(Trial, ["session_id", *_TRIAL_FIELDS], rows)

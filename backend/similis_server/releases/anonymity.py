@@ -14,6 +14,7 @@ from similis.errors import SimilisError
 from similis.interchange.formats import Name, Table
 from similis.judgments.columns import RAW_COLUMNS
 from similis_server.participation.models import Origin
+from similis_server.participation.people import CONDITION
 from similis_server.releases.tables import judgment_table
 from similis_server.studies.earlier import models as earlier
 from similis_server.studies.models import Study
@@ -38,9 +39,11 @@ class Counts:
     """Its `sessions` and `participants`, and the judgments that lack each."""
     session_trials: dict[int, int]
     catch_trials: dict[int, int]
+    """For each number of such trials, how many of the sessions that ran had it."""
     wording: dict[str, dict[str, int]]
     """For each setting that sessions record, how many had each value."""
-    """For each number of such trials, how many of the sessions that ran had it."""
+    conditions: dict[str, int]
+    """The participants in each, of those whose judgments count."""
 
 
 def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
@@ -78,6 +81,7 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
         participants=int(people.max()),
         imported=_named(sessions[imported], "sessions") | _named(people[imported], "participants"),
         wording={name: _recorded(study, name) for name in Study.KEPT_BY_SESSIONS},
+        conditions=_conditions(cells),
         **_designs(study),
     )
     is_probe = cells["origin"][order] == Origin.PROBE.value
@@ -90,6 +94,11 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
 def _named(numbers: NDArray[Any], what: str) -> dict[str, int]:
     unnamed = numbers == 0
     return {what: len(np.unique(numbers[~unnamed])), f"without_{what}": int(unnamed.sum())}
+
+
+def _conditions(cells: dict[str, NDArray[Any]]) -> dict[str, int]:
+    members = set(zip(cells.get(CONDITION, ()), cells["participant"], strict=False))
+    return dict(Counter(sorted(name for name, _ in members if name)))
 
 
 def _recorded(study: Study, setting: str) -> dict[str, int]:

@@ -10,6 +10,7 @@ from similis.interchange.coordinates import coordinates_csv
 from similis.interchange.formats import WRITERS, write_csv
 from similis.judgments.exports import RULES, stream_layout
 from similis_server.core.refusals import NotFound, Refusal
+from similis_server.releases.people import participant_table
 from similis_server.releases.tables import judgment_table, stimulus_table
 from similis_server.rounds.inputs import judgment_batches
 from similis_server.rounds.models import latest_fit
@@ -33,6 +34,11 @@ def has_rows(study: Study, form: str, *, include_all: bool = False) -> bool:
     if form in WRITERS:
         return any(judgment_table(study, include_all=include_all).batches)
     return any(np.isin(batch.rule, RULES[form]).any() for batch in judgment_batches(study)[1])
+
+
+def export_participants(study: Study) -> Iterator[bytes]:
+    """The table of participants as CSV."""
+    return write_csv(participant_table(study))
 
 
 def export_stimuli(study: Study) -> Iterator[bytes]:

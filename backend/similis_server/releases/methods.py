@@ -123,6 +123,9 @@ def data_sentences(counts: Mapping[str, Any]) -> list[str]:
         parts.append(f"{_some(imported, 'imported judgment')} from {listed(named + unnamed)}")
     total = f"{counts['judgments']:,} judgments: " * (len(parts) > 1)
     sentences = [f"The data hold {total}{', and '.join(parts)}."]
+    if sizes := counts["conditions"]:
+        each = [f"{name} ({_some(size, 'participant')})" for name, size in sizes.items()]
+        sentences.append(f"The condition{pluralize(each, ' was,s were')} {listed(each)}.")
     if counts["simulated"]:
         sentences.append(f"{counts['simulated']:,} of the judgments are simulated, not people's.")
     return sentences

@@ -12,6 +12,7 @@ from similis.judgments.arrays import PAD, RANK
 from similis.judgments.columns import RAW_COLUMNS, STIMULI, stimulus_columns, table_columns
 from similis_server.kinds import task_of
 from similis_server.participation.judgments import answer_columns, stimulus_names
+from similis_server.releases.people import with_people
 from similis_server.studies.earlier.models import ORIGIN, JudgmentFile, ready_files
 from similis_server.studies.earlier.rows import row_batches
 from similis_server.studies.models import Study
@@ -21,7 +22,7 @@ _STIMULI_A_BATCH = 2000
 
 def judgment_table(study: Study, *, include_all: bool = False) -> Table:
     """The judgments that count. `include_all` adds the answers that do not, and raw detail."""
-    return task_of(study).table(study, include_all)
+    return with_people(study, task_of(study).table(study, include_all))
 
 
 def similarity_table(study: Study, include_all: bool) -> Table:

@@ -14,6 +14,7 @@ from django.db import models
 from similis.stimuli.sources import MAX_NAME_LENGTH
 from similis_server.kinds import study_kinds, task_of, tasks
 from similis_server.studies import wording
+from similis_server.studies.conditions import read_conditions
 from similis_server.studies.origins import origins_in, validate_origins
 
 MIN_STIMULI = 10
@@ -134,6 +135,15 @@ class Study(models.Model):
         "consent is taken elsewhere",
         default=False,
         help_text="No consent form is shown to anyone who has the link. Sessions record this.",
+    )
+
+    conditions = models.JSONField(
+        default=list,
+        blank=True,
+        help_text="Groups to compare: each a name, or `name`, `question` and `instructions`.",
+    )
+    assign_conditions = models.BooleanField(
+        default=True, help_text="Give one at random, kept balanced, if a link names none."
     )
 
     references = models.PositiveSmallIntegerField(
@@ -288,6 +298,7 @@ class Study(models.Model):
         ],
         "Rounds": ["strategy", "dimensions", "round_trials", "seed"],
         "Stopping": ["stop_at_convergence", "target_quality", "max_sessions", "hourly_wage"],
+        "People": ["conditions", "assign_conditions"],
         "Inside other tools": ["allowed_origins", "consent_elsewhere"],
     }
     """The fields that a researcher may change, by topic."""
@@ -306,6 +317,7 @@ class Study(models.Model):
         return self.slug
 
     def clean(self) -> None:
+        self.conditions = read_conditions(self.conditions)
         for name in ("catch_second_score", "min_grade", "premium_grade", "target_quality"):
             # A range lets NaN through, since it compares false with either end.
             if math.isnan(getattr(self, name) or 0):

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from similis_server.studies import wording
+from similis_server.studies.models import Study
 
 register = template.Library()
 
@@ -26,8 +27,12 @@ def say(context: template.Context, english: object, **values: Any) -> str:
 @register.simple_tag(takes_context=True)
 def prose(context: template.Context, text: str) -> SafeString:
     """The researcher's consent text or instructions."""
-    html = _rendered(text) if context["study"].markdown else linebreaks(text, autoescape=True)
-    return mark_safe(html)
+    return mark_safe(as_html(context["study"], text))
+
+
+def as_html(study: Study, text: str) -> str:
+    """A researcher's text, in which nothing can run or load."""
+    return _rendered(text) if study.markdown or not text else linebreaks(text, autoescape=True)
 
 
 @lru_cache(maxsize=32)

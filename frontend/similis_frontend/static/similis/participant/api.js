@@ -6,7 +6,8 @@ import { say } from "./texts.js";
 /**
  * @typedef {{token: string, total: number}} Session
  * @typedef {{position: number, kind: string}} Trial Each kind adds its own fields.
- * @typedef {{answered: number, total: number, trials: Trial[]}} Batch
+ * @typedef {{question: string, instructions: string}} Briefing
+ * @typedef {{answered: number, total: number, trials: Trial[], briefing?: Briefing}} Batch
  * @typedef {{label: string, url: string, form: Record<string, string> | null, code?: string}} Exit
  */
 

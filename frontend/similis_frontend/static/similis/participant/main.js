@@ -149,7 +149,7 @@ async function start() {
   // By this key the server knows a repeated start for the same one.
   if (!store.get("browser")) store.set("browser", randomKey());
   const starting = startSession(config.slug, {
-    ...Object.fromEntries(new URLSearchParams(location.search)),
+    link: Object.fromEntries(new URLSearchParams(location.search)),
     consent: true,
     consent_version: config.consent_version,
     browser: store.get("browser"),
@@ -170,14 +170,29 @@ async function complete(session) {
   const outbox = new Outbox(store, session);
   const remaining = outbox.emptied().then(() => fetchTrials(session));
   const batch = await waitFor(say("Loading…"), remaining);
-  if (batch.answered === 0 && !store.get("practised")) {
+  // Someone who returns to instructions that are new to them must read those.
+  const lesson = batch.briefing ? JSON.stringify(batch.briefing) : true;
+  if (batch.answered === 0 && store.get("practised") !== lesson) {
     imagesOf(config.practice);
     prefetch(batch.trials);
-    await practise(config.practice);
-    store.set("practised", true);
+    await practise(briefed(batch.briefing));
+    store.set("practised", lesson);
   }
   await answerAll(session, batch, outbox);
   return waitFor(say("Getting your completion code…"), finishSession(session));
+}
+
+/**
+ * Put the instructions of the session's condition in place of the study's.
+ * @param {import("./api.js").Briefing} [briefing]
+ * @returns {import("./api.js").Trial} The practice trial, with that condition's question.
+ */
+function briefed(briefing) {
+  if (!briefing) return config.practice;
+  byId("own-instructions").hidden = !briefing.instructions;
+  // The server has rendered the researcher's Markdown, and left any HTML in it as text.
+  byId("own-instructions").querySelector(".prose").innerHTML = briefing.instructions;
+  return Object.assign(config.practice, { question: briefing.question || undefined });
 }
 
 /**

@@ -1,0 +1,66 @@
+"""What sets participants apart: the condition that each is in."""
+
+import random
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Q
+
+from similis_server.participation.models import Participant, Session
+from similis_server.participation.quality import sessions_with_reason
+from similis_server.studies.conditions import named_condition
+from similis_server.studies.models import Study
+
+CONDITION = "condition"
+_FINISHED, _OPEN = Q(state=Session.State.FINISHED), Q(state=Session.State.OPEN)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A condition's sessions."""
+
+    finished: int = 0
+    under_way: int = 0
+    counted: int = 0
+    """Finished, and not excluded."""
+
+
+def assign_condition(study: Study, known: Participant | None, asked: str, simulated: bool) -> str:
+    """The one that they had before, else the one that their link names, else the emptiest.
+
+    Hold the study's lock. Sessions under way count as if they will finish, so that people who
+    arrive together are spread out, and each gives its place up when it is abandoned.
+    """
+    if known and (before := known.sessions.exclude(condition="").last()):
+        return before.condition
+    if (named := named_condition(study, asked)) or not (
+        study.conditions and study.assign_conditions
+    ):
+        return named
+    held = study.sessions.filter(_FINISHED | _OPEN, simulated=simulated).values_list(CONDITION)
+    rows = held.annotate(held=Count("pk"), finished=Count("pk", filter=_FINISHED))
+    fullness = {name: tuple(counts) for name, *counts in rows}
+    names: list[str] = [each["name"] for each in study.conditions]
+    random.shuffle(names)
+    return min(names, key=lambda name: fullness.get(name, (0, 0)))
+
+
+def tallies(study: Study) -> dict[str, Tally]:
+    """By condition: the study's own, and then any that only earlier sessions have."""
+    rows: Any = sessions_with_reason(study).order_by(CONDITION).values_list(CONDITION)
+    tests = {"finished": _FINISHED, "under_way": _OPEN, "counted": _FINISHED & Q(reason="")}
+    rows = rows.annotate(**{name: Count("pk", filter=test) for name, test in tests.items()})
+    found = {name: Tally(*counts) for name, *counts in rows}
+    listed = {each["name"]: Tally() for each in study.conditions} | found
+    return listed if any(listed) else {}
+
+
+def groupings(study: Study) -> dict[str, type]:
+    """The columns by which the study's judgments can be split, each with the type of its cells."""
+    has_any = study.conditions or study.sessions.exclude(condition="").exists()
+    return {CONDITION: str} if has_any else {}
+
+
+def by_session(study: Study, name: str) -> dict[int, Any]:
+    """One of the `groupings`, by the number of each session that has a value in it."""
+    return dict(study.sessions.exclude(condition="").values_list("pk", name))

@@ -1,0 +1,74 @@
+"""Who gave the judgments: as columns of an export, and as a table of its own."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby, islice
+from statistics import fmean
+from typing import Any
+
+from similis.interchange.formats import Table, plain_table
+from similis_server.participation import people
+from similis_server.participation.models import Session
+from similis_server.participation.quality import sessions_with_reason
+from similis_server.studies.models import Study
+
+_PEOPLE_A_BATCH = 2000
+
+
+def with_people(study: Study, table: Table) -> Table:
+    """The table with a column for each of the study's `groupings`, if it has any."""
+    if not (added := people.groupings(study)):
+        return table
+
+    def batches() -> Iterator[Mapping[str, Any]]:
+        values: dict[str, dict[str, Any]] = {}
+        for batch in table.batches:
+            # Only with the first batch is it settled which sessions the table has.
+            values = values or {name: _by_label(study, name) for name in added}
+            yield {**batch, **{n: list(map(values[n].get, batch["session"])) for n in added}}
+
+    return replace(table, columns={**table.columns, **added}, batches=batches())
+
+
+def _by_label(study: Study, name: str) -> dict[str, Any]:
+    return {f"s{number}": value for number, value in people.by_session(study, name).items()}
+
+
+PARTICIPANT_COLUMNS: dict[str, type] = {
+    "participant": str,
+    "sessions": int,
+    "finished_sessions": int,
+    "judgments": int,
+    "grade": float,
+    "simulated": int,
+}
+
+
+def participant_table(study: Study) -> Table:
+    """A row for everyone who has begun a session."""
+    added = people.groupings(study)
+    sessions: list[Any] = list(
+        sessions_with_reason(study)
+        .order_by("participant", "pk")
+        .values_list(
+            *("pk", "participant", "state", "reason", "usable_answers", "grade", "simulated"),
+            named=True,
+        )
+    )
+    columns = [people.by_session(study, name) for name in added]
+
+    def row(person: int, theirs: list[Any]) -> list[Any]:
+        grades = [each.grade for each in theirs if each.grade is not None]
+        return [
+            f"p{person}",
+            len(theirs),
+            sum(each.state == Session.State.FINISHED for each in theirs),
+            sum(each.usable_answers for each in theirs if not each.reason),
+            fmean(grades) if grades else None,
+            int(any(each.simulated for each in theirs)),
+            *(next((c[s.pk] for s in reversed(theirs) if s.pk in c), None) for c in columns),
+        ]
+
+    rows = (row(p, list(theirs)) for p, theirs in groupby(sessions, lambda s: s.participant))
+    batches = iter(lambda: list(islice(rows, _PEOPLE_A_BATCH)), [])
+    return plain_table(PARTICIPANT_COLUMNS | added, batches)
