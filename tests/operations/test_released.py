@@ -26,8 +26,10 @@ class TestARelease:
             assert api.get("studies/flowers/review/1/").json()["median_rt_ms"] > 1000
             image = api.get("studies/flowers/stimuli/").json()[0]["image"]
             assert httpx.get(deployment.url + image).content.startswith(b"\xff\xd8")
-            api.patch("studies/flowers/review/1/", json={"excluded": True})
             level = {"added": 0, "removed": 0, "changed": []}
+            assert api.get("studies/flowers/").json()["behind"] == level
+            assert len(api.get("studies/flowers/rounds/").json()) == 1
+            api.patch("studies/flowers/review/1/", json={"excluded": True})
             wait_for(lambda: api.get("studies/flowers/").json()["behind"] == level)
             assert api.get("studies/flowers/rounds/").json()[-1]["consecutive_agreement"] > 0
 

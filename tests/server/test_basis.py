@@ -198,3 +198,5 @@ def test_probe_loss_compares_models_on_the_same_probes(study, sessions):
     study.rounds.filter(number=2).update(probe_loss=3.0, probe_gain=0.5)
 
     assert round_charts(study)[0].series[0].values == [3.5, 3.0]
+    study.rounds.update(probe_gain=None)
+    assert round_charts(study)[0].series[0].values == [2.0, 3.0]

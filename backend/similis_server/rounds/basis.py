@@ -66,7 +66,7 @@ def setup_of(study: Study) -> dict[str, list[object]]:
 
 
 def current_basis(study: Study) -> Basis | None:
-    """That of the last finished round. Rounds of Similis 0.1 recorded none."""
+    """That of the last finished round. A model of Similis 0.1 that was behind has none."""
     return Basis.objects.filter(round__study=study, round__state=Round.State.FINISHED).first()
 
 

@@ -51,19 +51,20 @@ def round_charts(study: Study) -> list[Chart]:
     return [*measured, _forecast(fit)]
 
 
-def probe_losses(study: Study) -> dict[int, float]:
-    """By round, the probe losses that can be compared with the latest.
+def probe_losses(study: Study) -> dict[int, float | None]:
+    """By round, probe losses that can be compared with one another.
 
     Each round has other probes, and a harder set raises the loss of any model. So the losses are
     traced back from the latest, by what each model gained over the one before on the same probes.
+    Where that is unknown, as across a change of images, the tracing begins anew.
     """
-    rounds = list(fits(study).reverse().values_list("number", "probe_loss", "probe_gain"))
-    losses, loss = {}, rounds[0][1] if rounds else None
-    for number, _, gain in rounds:
-        if loss is None:
-            break
-        losses[number] = loss
-        loss = None if gain is None else loss + gain
+    losses: dict[int, float | None] = {}
+    traced = None
+    for number, own, gain in (
+        fits(study).reverse().values_list("number", "probe_loss", "probe_gain")
+    ):
+        losses[number] = loss = own if traced is None else traced
+        traced = None if loss is None or gain is None else loss + gain
     return losses
 
 
