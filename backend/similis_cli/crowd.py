@@ -8,7 +8,8 @@ import httpx
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.judgments.arrays import Trials
+from similis.embedding.definition.rules import OFFERS
+from similis.judgments.arrays import ODD_ONE_OUT, RANK, Trials
 from similis.simulation.observers import answer
 
 
@@ -57,13 +58,14 @@ class Crowd:
         if trial["kind"] == "plate":
             # It is a machine and has no eyes for plates, so screening rightly flags it.
             return {"response": "", "rt_ms": 3000}
+        rule = ODD_ONE_OUT if trial["kind"] == "odd-one-out" else RANK
+        addresses = trial.get("items") or [trial["query"], *trial["references"]]
         # An image that was added since looks like any one of the others.
-        addresses = [trial["query"], *trial["references"]]
-        query, *references = (self._seen.get(a, rng.integers(len(self._truth))) for a in addresses)
-        shown = Trials(np.array([query]), np.array([references]))
-        choices = answer(self._truth, shown, trial["choose"], rng, sensitivity)[0].tolist()
-        if sensitivity > 0 and query in references:
-            # Anyone who is looking sees the mirrored query.
-            mirror = references.index(query)
-            choices = [mirror, *(choice for choice in choices if choice != mirror)][: len(choices)]
+        seen = [self._seen.get(address, rng.integers(len(self._truth))) for address in addresses]
+        shown = Trials(np.array(seen[:1]), np.array([seen[1:]]), np.array([rule], np.int8))
+        choices = answer(self._truth, shown, trial.get("choose", 1), rng, sensitivity)[0].tolist()
+        # Anyone who is looking sees which image a catch trial repeats.
+        twins = [p for p, (a, b) in enumerate(OFFERS[rule]) if b < len(seen) and seen[a] == seen[b]]
+        if sensitivity > 0:
+            choices = list(dict.fromkeys(twins + choices))[: len(choices)]
         return {"choices": choices, "rt_ms": 1000 + round(rng.lognormal(8.7, 0.5))}

@@ -62,6 +62,7 @@ INSTALLED_APPS = [
 # The first of those that serve one kind of study is its default task.
 TRIAL_KINDS = [
     "similis_server.kinds.ranking.kind.Ranking",
+    "similis_server.kinds.odd_one_out.kind.OddOneOut",
     "similis_server.kinds.plates.kind.Plates",
 ]
 MIDDLEWARE = [

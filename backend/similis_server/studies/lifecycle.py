@@ -9,6 +9,7 @@ from django.core.validators import slug_re
 from django.db import transaction
 from django.db.models import BooleanField, Model
 
+from similis.judgments.arrays import RANK
 from similis.quality.shapes import Shape
 from similis_server.core.accounts import add_user, find_user
 from similis_server.core.refusals import Conflict, Refusal
@@ -71,6 +72,8 @@ def validate(study: Study, fitted: Sequence[str] = ()) -> None:
     except ValidationError as error:
         faults = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
         raise Refusal(" ".join(faults)) from error
+    if study.strategy == Study.Strategy.PAPER and task_of(study).rule != RANK:
+        raise Refusal("strategy: The paper's rule chooses only ranking trials.")
 
 
 def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
