@@ -5,7 +5,7 @@ import pytest
 
 from similis.judgments.arrays import ODD_ONE_OUT, Judgments
 from similis.quality.guessing import chance_losses, sessions_at_chance
-from tests.library.embedding.simulated import in_sessions, simulate, truth
+from tests.library.embedding.simulated import in_sessions, names, simulate, truth
 
 POINTS = truth(24, 2)
 
@@ -55,6 +55,24 @@ def test_scripts_that_agree_on_file_size_have_no_view():
     judgments = study((5, sizes[:, None], {"sensitivity": 100}), (16, POINTS, {}))
 
     assert sessions_at_chance(judgments, file_size=sizes.item, dimensions=2) == [0, 1, 2, 3, 4]
+
+
+def test_odd_one_out_is_judged_alike():
+    rng = np.random.default_rng(0)
+    sizes = rng.permutation(24) ** 2
+    items = np.argsort(rng.random((16 * 80, 24)), axis=1)[:, :3]
+    session = np.arange(len(items)) // 80
+
+    def gaps(points):
+        """Between the two items that are left if each is the odd one."""
+        return np.linalg.norm(points[items[:, [1, 0, 0]]] - points[items[:, [2, 2, 1]]], axis=2)
+
+    people = -10 * gaps(POINTS) + rng.gumbel(size=items.shape)
+    odd = np.where(session[:, None] < 3, -gaps(sizes[:, None]), people).argmax(axis=1)
+    shown, ones = (items[:, 0], items[:, 1:], odd[:, None]), np.ones(len(items))
+    judgments = Judgments(names(24), *shown, ones, session, ODD_ONE_OUT * ones)
+
+    assert sessions_at_chance(judgments, file_size=sizes.item, dimensions=2) == [0, 1, 2]
 
 
 def test_a_suspect_can_be_cleared_and_judgments_without_a_session_are_not_judged():
