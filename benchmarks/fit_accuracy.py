@@ -1,8 +1,8 @@
 """Measures what default fits predict, what features save, and whether intervals are honest.
 
-    python benchmarks/fit_accuracy.py DATA [--features FILE] [birds features materials coverage]
+    python benchmarks/fit_accuracy.py DATA FEATURES [whole features materials coverage]
 
-Without `--features`, DINOv2-small is run on the birds first.
+Features are kept in the folder FEATURES.
 """
 
 import argparse
@@ -11,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from fit_speed import read_split
+from data_sets import image_features, read_split, sample
 
 import similis
 from similis.embedding.results.pairs import expected_similarity, sample_pairs, summarise_pairs
-from similis.features.extraction import folder_features
 from similis.judgments.arrays import Judgments
 from similis.selection.random_trials import random_trials
 from similis.simulation.observers import answer
@@ -25,34 +24,36 @@ SEEDS = range(3)
 COVERAGE_CASES = (30, 2, 1000), (100, 3, 3000), (300, 4, 2400), (200, 4, 800), (200, 4, 400)
 
 
-def birds(arguments):
-    train, test = read_split(arguments.data / "birds")
-    for seed in SEEDS:
-        model = similis.fit(train, seed=seed)
-        print(f"birds, seed {seed}, {model.dimensions} dimensions:", similis.score(model, test))
+def whole(arguments):
+    for name in ("birds", "shoes", "faces"):
+        train, test = read_split(arguments.data / name)
+        for seed in SEEDS:
+            model = similis.fit(train, seed=seed)
+            print(
+                f"{name}, seed {seed}, {model.dimensions} dimensions:", similis.score(model, test)
+            )
 
 
 def features(arguments):
-    train, test = read_split(arguments.data / "birds")
-    if arguments.features:
-        real = similis.read_features(arguments.features)
-    else:
-        real, _ = folder_features(arguments.data / "birds" / "images")
-    print("| Judgments | Without | With | Shuffled |\n|---|---|---|---|")
-    for budget in (100, 320, 1600, len(train)):
-        losses = []
-        for seed in SEEDS:
-            rng = np.random.default_rng(seed)
-            sample = train.subset(rng.permutation(len(train))[:budget])
-            shuffled = replace(real, values=rng.permutation(real.values))
-            models = [similis.fit(sample, features=f, seed=seed) for f in (None, real, shuffled)]
-            losses.append([similis.score(model, test)["log_loss"] for model in models])
-        print(f"| {budget:,} |", " | ".join(f"{loss:.3f}" for loss in np.mean(losses, axis=0)), "|")
+    print("| Data | Judgments | Without | With | Shuffled |\n|---|---|---|---|---|")
+    for name, budgets in (("birds", (100, 320, 1600, 7018)), ("shoes", (210, 425, 1700))):
+        train, test = read_split(arguments.data / name)
+        real = image_features(arguments.data / name, arguments.features)
+        for budget in budgets:
+            losses = []
+            for seed in SEEDS:
+                some = sample(train, budget, seed)
+                shuffled = replace(
+                    real, values=np.random.default_rng(seed).permutation(real.values)
+                )
+                models = [similis.fit(some, features=f, seed=seed) for f in (None, real, shuffled)]
+                losses.append([similis.score(model, test)["log_loss"] for model in models])
+            cells = " | ".join(f"{loss:.3f}" for loss in np.mean(losses, axis=0))
+            print(f"| {name} | {budget:,} | {cells} |", flush=True)
 
 
 def materials(arguments):
     train, test = read_split(arguments.data / "materials")
-    test = test.over(train.stimuli)
     low, high = np.sort(test.references[:, :2], axis=1).T
     chosen = np.take_along_axis(test.references, test.choices, axis=1)[:, 0]
     votes = pd.Series(np.where(chosen == low, 1, -1)).groupby([test.query, low, high]).sum()
@@ -77,10 +78,10 @@ def simulate(points, count, rng):
 
 
 def covered(judgments, points, features=None):
-    first, second = sample_pairs(len(points), seed=0)
-    summary = summarise_pairs(similis.fit(judgments, features=features), first, second)
-    distances = np.linalg.norm(points[first] - points[second], axis=1)
-    return ((summary.distance_low < distances) & (distances < summary.distance_high)).mean()
+    pairs, exact = sample_pairs(len(points), most=6000), points[None]
+    true = expected_similarity(similis.Model(judgments.stimuli, exact, 0 * exact), *pairs)[0]
+    summary = summarise_pairs(similis.fit(judgments, features=features), *pairs)
+    return ((summary.similarity_low < true) & (true < summary.similarity_high)).mean()
 
 
 def made_up_features(points, rng):
@@ -113,11 +114,11 @@ def coverage(arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (birds, features, materials, coverage)}
+    parts = {part.__name__: part for part in (whole, features, materials, coverage)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
+    parser.add_argument("features", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--features", type=Path)
     arguments = parser.parse_intermixed_args()
     for name in arguments.parts:
         parts[name](arguments)

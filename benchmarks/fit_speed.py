@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from data_sets import read_split
 from peers import run_peer
 
 import similis
-from similis.embedding.inference.blocks import ranked_references
+from similis.embedding.definition.rules import ranked_options
 from similis.evaluation.triplets import implied_triplets
-from similis.judgments.sources import read_judgment_arrays
 
 HERE = Path(__file__).parent
 DIMENSIONS = {"birds": 6, "imagenet_1k": 9, "imagenet_50k": 4}
@@ -29,11 +29,6 @@ PSIZ_EPOCHS_BATCH_RATE = {
 }
 CBLEARN_METHODS = {"birds": ("SOE", "STE", "TSTE", "CKL", "GNMDS"), "imagenet_1k": ("SOE", "TSTE")}
 SEEDS = range(3)
-
-
-def read_split(folder):
-    """The training and test judgments of a data set."""
-    return [read_judgment_arrays(next(folder.glob(f"{part}.csv*"))) for part in ("train", "test")]
 
 
 def at_mean(mean, test, stimuli):
@@ -54,7 +49,7 @@ def compare(folder, scratch):
     ours, loss, accuracy = map(statistics.median, zip(*runs, strict=True))
     print(f"| {name}, {dimensions} | Similis | {ours:.2f} | | {loss:.3f} | {accuracy:.1%} |")
 
-    trials = np.column_stack([train.query, ranked_references(train)[0]])
+    trials = np.column_stack([train.query, ranked_options(train)[0].second])
     files = scratch / "trials.npz", scratch / "mean.npy"
     np.savez(files[0], trials=trials, triplets=implied_triplets(train)[0])
     peers = [("psiz", "PsiZ", PSIZ_EPOCHS_BATCH_RATE[name])]

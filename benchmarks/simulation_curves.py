@@ -1,6 +1,6 @@
 """Compares the strategies in simulated studies, and draws the curves of docs/selection.md.
 
-    python benchmarks/simulation_curves.py DATA RESULTS [usual hard limit full] [--figures FOLDER]
+    python benchmarks/simulation_curves.py DATA RESULTS [usual hard full] [--figures FOLDER]
 
 Finished studies are kept in RESULTS, so a run can be stopped and resumed. To save time every model
 has one member, and rounds are fewer and larger than a server's.
@@ -9,14 +9,10 @@ has one member, and rounds are fewer and larger than a server's.
 import argparse
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from simulation_studies import SEEDS, TRUTHS, study_curve, truth_and_yardstick
 
-from similis.embedding.definition.spaces import BETA
 from similis.selection import paper
-from similis.selection.random_trials import random_trials
-from similis.selection.uncertainty import fisher_information, positions_of, similarity_leverage
 from similis.simulation.curves import judgments_to_reach
 from similis.simulation.figure import curves_figure
 
@@ -88,27 +84,6 @@ def hard():
             print(loss_row(name, label, ours, random), flush=True)
 
 
-def limit():
-    """The least share of `random`'s judgments that any strategy could need, by linear theory.
-
-    Every trial has the most information that 8-rank-2 can carry, the truth is known from the
-    start, and that information goes to whichever images and directions need it.
-    """
-    most, rng = BETA**2 * (2 + 7 / 8 + 6 / 7), np.random.default_rng(0)
-    for name in arguments.truths:
-        truth = truth_and_yardstick(arguments.data, arguments.results, name)[0]
-        positions = positions_of(truth, np.zeros_like(truth), rng)
-        trials = random_trials(len(truth), 48 * len(truth), 8, rng)
-        weight = np.ones(len(trials), dtype=np.float32)
-        information = fisher_information(positions, trials.query, trials.references, weight, 2)
-        leverage = similarity_leverage(positions, positions)
-        error = np.einsum("nij,nij", leverage, np.linalg.inv(information))
-        needed = np.sqrt(np.linalg.eigvalsh(leverage).clip(0)).sum() ** 2 / error / most
-        print(
-            f"{name}: no strategy needs less than {needed / len(trials):.0%} of random's judgments"
-        )
-
-
 def full():
     """The paper's study: 25,273 judgments on 1,000 images, then on 50,000 up to 384,277."""
     scaled = paper.candidate_count
@@ -132,7 +107,7 @@ def full():
 
 
 if __name__ == "__main__":
-    parts = {"usual": usual, "hard": hard, "limit": limit, "full": full}
+    parts = {"usual": usual, "hard": hard, "full": full}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)

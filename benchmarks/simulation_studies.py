@@ -1,4 +1,4 @@
-"""The simulated studies behind the selection and forecast benchmarks, kept once they have run."""
+"""The simulated studies behind the selection benchmark, kept once they have run."""
 
 from dataclasses import asdict, replace
 from functools import cache

@@ -11,7 +11,7 @@ import resource
 import time
 from pathlib import Path
 
-from fit_speed import read_split
+from data_sets import read_split
 
 from similis.embedding.ensemble import fit_ensemble
 from similis.embedding.results.convergence import measure_convergence
@@ -33,9 +33,9 @@ def run_round(name, judgments, probes, previous, psiz_seconds):
         count = round_size(len(model.stimuli))
         return select_trials(model, plan_selection(model, count, strategy=strategy))
 
-    model = timed("fit", lambda: fit_ensemble(judgments, dimensions=4, previous=previous))
+    model = timed("fit", lambda: fit_ensemble(judgments, previous=previous))
     timed("measures", lambda: measure_convergence(model, previous, probes))
-    timed("forecast", lambda: make_forecast(model, judgments))
+    timed("forecast", lambda: make_forecast(model))
     timed("selection", lambda: choose("auto"))
     total = sum(seconds.values())
     steps = ", ".join(f"{step} {taken:.1f}" for step, taken in seconds.items())

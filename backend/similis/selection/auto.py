@@ -17,10 +17,9 @@ from similis.selection.uncertainty import (
     similarity_leverage,
 )
 
-# Similarities hang on the few stimuli in tight clusters. This weight on plain position error,
-# beside 1 on similarity error, keeps the other stimuli from being neglected.
-_EVEN_WEIGHT = 0.45
-_PARTNERS = 2048
+_EVEN_WEIGHT = 0.02
+"""On plain position error, beside 1 on similarity error, so that no direction counts for nothing."""
+_PARTNERS = 512
 _LEAST_EXPLORING = 0.25
 # An exploring trial's references are each the nearest of so many random stimuli. Far ones place
 # the clusters, and near ones bring out the dimensions that lie within clusters. A young model is a
@@ -101,7 +100,7 @@ def auto_trials(
         positions_of(model.mean[0, rows], model.sd[0, rows], rng)
         for rows in (stimuli, rng.permutation(len(model.stimuli))[:_PARTNERS])
     )
-    weight = (1 - exploring) * similarity_leverage(positions, partners)
+    weight = similarity_leverage(positions, partners)
     weight += _EVEN_WEIGHT * np.eye(model.dimensions) / model.dimensions
     random = random_trials(len(stimuli), count, references, rng)
     fallback = np.column_stack([random.query, random.references[:, :references]])

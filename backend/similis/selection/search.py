@@ -85,8 +85,13 @@ def _search(
     work = np.empty((4, MAX_REFERENCES), dtype=np.float32)
     scratch = np.empty((2, len(axes)), dtype=np.float32)
     triad = np.empty((3, 3, len(axes)), dtype=np.float32)
+    # Need is shared among a query's turns, or a stimulus that no trial helps would take them all.
+    turns, priority = np.ones_like(need), np.empty_like(need)
     for trial in range(len(shown)):
-        query, chosen = highest(need), shown[trial, 1:]
+        for stimulus in range(len(need)):
+            priority[stimulus] = need[stimulus] / turns[stimulus]
+        query, chosen = highest(priority), shown[trial, 1:]
+        turns[query] += 1
         tries = sampling.tries[trial]
         if tries:
             for slot in range(references):

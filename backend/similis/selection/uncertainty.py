@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 
 from similis.array_types import Floats
 from similis.embedding.definition.spaces import BETA
-from similis.embedding.inference.arithmetic import choice_probability, compiled, similarity
+from similis.embedding.inference.arithmetic import (
+    choice_probability,
+    compiled,
+    fast_exp,
+    similarity,
+)
 from similis.judgments.arrays import MAX_REFERENCES, PAD
 
 TINY = np.float32(1e-12)
@@ -148,16 +153,28 @@ def add_outer(matrix: Floats, line: Floats, weight: np.float32) -> None:
 def similarity_leverage(positions: Positions, partners: Positions) -> Floats:
     """(n, d, d): how much each displacement of a stimulus matters, with a mean trace of 1.
 
-    That is the sum over `partners` of squared similarity along the line to each, which is the
-    squared error that the displacement causes in similarities.
+    That is the squared error that it causes in its similarities to `partners`. A similarity changes
+    fastest at a usual distance, where most random pairs lie: its slope is about a normal density.
     """
+    gaps = partners.mean - np.roll(partners.mean, 1, axis=0)
+    lengths = np.sqrt(np.square(gaps).sum(axis=1) + 2 * partners.variance)
+    usual, breadth = lengths.mean(), lengths.var() + np.float32((np.pi / BETA) ** 2 / 3)
     axes = np.ascontiguousarray(partners.mean.T)
-    leverage = _leverage(positions.mean, positions.variance, axes, partners.variance)
+    leverage = _leverage(
+        positions.mean, positions.variance, axes, partners.variance, usual, breadth
+    )
     return np.asarray(leverage / (np.trace(leverage, axis1=1, axis2=2).mean() + TINY))
 
 
 @compiled
-def _leverage(mean: Floats, variance: Floats, partners: Floats, partner_variance: Floats) -> Floats:
+def _leverage(
+    mean: Floats,
+    variance: Floats,
+    partners: Floats,
+    partner_variance: Floats,
+    usual: np.float32,
+    breadth: np.float32,
+) -> Floats:
     n_stimuli, dimensions = mean.shape
     count = partners.shape[1]
     leverage = np.zeros((n_stimuli, dimensions, dimensions), dtype=np.float32)
@@ -176,7 +193,9 @@ def _leverage(mean: Floats, variance: Floats, partners: Floats, partner_variance
             is_other = np.float32(weight[partner] > 0)
             doubt = own + partner_variance[partner]
             square = weight[partner] + doubt
-            weight[partner] = is_other * similarity(np.float32(2) * np.sqrt(square)) / square
+            weight[partner] = (
+                is_other * fast_exp(-((np.sqrt(square) - usual) ** 2) / breadth) / square
+            )
             undirected += weight[partner] * doubt
         for row in range(dimensions):
             for column in range(row + 1):
