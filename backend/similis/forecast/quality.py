@@ -43,12 +43,12 @@ def quality_of_model(model: Model) -> Quality:
     """
     draws = similarity_draws(model, *sample_pairs(len(model.stimuli), most=_PAIRS)).astype(float)
     draws -= draws.mean(axis=0)
+    draws /= np.linalg.norm(draws, axis=0).clip(1e-12)
     # Only what separate chains agree on is signal. One chain's halves stand in for them.
     parts = [part.mean(axis=1) for part in np.array_split(draws, max(model.members, 2), axis=1)]
     shared = (np.array(parts) @ np.transpose(parts))[np.triu_indices(len(parts), 1)].mean()
-    sizes = np.square(draws).sum(axis=0) + 1e-30
-    claimed = math.sqrt(np.clip(shared / sizes.mean(), 1e-4, 1 - 1e-8))
-    errors = np.square(draws - draws.mean(axis=1, keepdims=True)).sum(axis=0) / sizes
+    claimed = math.sqrt(np.clip(shared, 1e-4, 1 - 1e-8))
+    errors = np.square(draws - draws.mean(axis=1, keepdims=True)).sum(axis=0)
     doubt = math.hypot(_MODEL_DOUBT, 1.645 * np.log(errors + 1e-30).std()) / claimed
     if model.deviations is None:
         # It was not fitted by this version, and has no held-out sums.

@@ -18,7 +18,7 @@ from similis.selection.uncertainty import (
 )
 
 _EVEN_WEIGHT = 0.02
-"""On plain position error, beside 1 on similarity error, so that no direction counts for nothing."""
+"""On plain position error, beside 1 on similarity error, so that every direction counts."""
 _PARTNERS = 512
 _LEAST_EXPLORING = 0.25
 # An exploring trial's references are each the nearest of so many random stimuli. Far ones place
