@@ -26,7 +26,7 @@ class AccountView(PasswordChangeView):
     template_name = "dashboard/account.html"
     success_url = reverse_lazy("account")
 
-    def form_valid(self, form: PasswordForm) -> HttpResponse:
+    def form_valid(self, form: PasswordChangeForm) -> HttpResponse:
         messages.success(self.request, "Your password is changed.")
         return super().form_valid(form)
 
