@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from similis.errors import SimilisError
-from similis_cli.features import gather_features
+from similis_cli.features import gather_features, report_skipped
 from similis_cli.files import Columns, JudgmentsFile, Layout, Names, check_output, read_arrays
 from similis_cli.terminal import console, progress_bar
 
@@ -95,7 +95,7 @@ def place(
         from similis.embedding.model import load
 
         before = load(model)
-        after = api.place(before, stimuli, progress)
+        after = api.place(before, stimuli, progress, report_skipped)
     after.save(output)
     added = len(after.stimuli) - len(before.stimuli)
     console.print(

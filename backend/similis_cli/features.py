@@ -11,6 +11,7 @@ from similis_cli.terminal import console, progress_bar
 
 if TYPE_CHECKING:
     from similis.features.table import Features
+    from similis.stimuli.sources import Skipped
 
 app = typer.Typer()
 
@@ -80,8 +81,13 @@ def extract_folder(images: Path, model: str, recipe: str) -> "Features":
 
         table, skipped = folder_features(images, model, progress, Recipe(recipe))
     for file in skipped:
-        console.print(f"Skipped {file.name}: {file.reason}")
+        report_skipped(file)
     return table
+
+
+def report_skipped(file: "Skipped") -> None:
+    """Name a file that was left out, and why."""
+    console.print(f"Skipped {file.name}: {file.reason}")
 
 
 def by_name(paths: Sequence[Path], taken: Sequence[str]) -> dict[str, Path]:

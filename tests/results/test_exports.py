@@ -178,7 +178,7 @@ def test_the_command_writes_the_format_of_the_ending(study, researcher, tmp_path
     "path",
     [
         *("judgments.parquet", "cblearn.npz", "stimuli.csv", "earlier/", "networks/"),
-        *("leaderboard/", "leaderboard.csv", "leaderboard/charts/", "releases/"),
+        *("leaderboard/", "leaderboard.csv", "leaderboard/charts/", "releases/", "placements/"),
     ],
 )
 def test_only_the_studys_researchers_get_anything(study, path):

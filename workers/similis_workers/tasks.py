@@ -24,6 +24,7 @@ JOBS = {
     "compute.read_earlier": ("studies.imports.judgments", "read", "fail"),
     "compute.network_features": ("networks.extraction", "extract", "fail"),
     "compute.score_networks": ("networks.leaderboard", "advance", "fail"),
+    "compute.place": ("networks.placement", "advance", "fail"),
     "compute.build_release": ("releases.stages", "advance", "fail"),
     sync.TASK: ("recruiting.sync", "run", "give_up"),
 }

@@ -1,6 +1,8 @@
 """Fitting and scoring on tables and paths, as `import similis` offers them."""
 
 import os
+import warnings
+from collections.abc import Callable
 from itertools import compress
 from pathlib import Path
 
@@ -12,11 +14,13 @@ from similis.embedding.model import Model
 from similis.embedding.placement import place_stimuli, placing_parts
 from similis.embedding.results.scoring import Score, score_model
 from similis.errors import SimilisError
+from similis.features import thingsvision
 from similis.features.sources import read_features
 from similis.features.table import Features
 from similis.judgments.arrays import Judgments
 from similis.judgments.sources import FilePath, Source, as_judgments
 from similis.progress import Progress, silent
+from similis.stimuli.sources import Skipped
 
 
 def fit(
@@ -102,15 +106,21 @@ def score(
     return result
 
 
+def _warn(file: Skipped) -> None:
+    warnings.warn(f"Skipped {file.name}: {file.reason}", stacklevel=3)
+
+
 def place(
     model: Model | FilePath,
     stimuli: pd.DataFrame | Features | FilePath,
     progress: Progress = silent,
+    skip: Callable[[Skipped], object] = _warn,
 ) -> Model:
     """The model with further stimuli, which no one has judged, placed by their features.
 
     `stimuli` is a folder or ZIP of images, a features file, or a DataFrame indexed by stimulus. The
-    model must have been fitted with features of the same kind. Its own stimuli do not move.
+    model must have been fitted with features of the same kind. Its own stimuli do not move. Each
+    file that is left out is given to `skip`, which warns of it.
     """
     model = Model.load(model) if isinstance(model, str | os.PathLike) else model
     basis, _ = placing_parts(model)
@@ -118,10 +128,14 @@ def place(
         from similis.features.extraction import features_like  # Deferred: it loads torch.
 
         blocks = [(name, width) for name, width, _ in basis.blocks]
-        stimuli, _ = features_like(Path(stimuli), str(model.features), blocks, progress)
+        stimuli, skipped = features_like(Path(stimuli), str(model.features), blocks, progress)
+        for file in skipped:
+            skip(file)
     return place_stimuli(model, read_features(stimuli))
 
 
 def holds_stimuli(path: Path) -> bool:
     """Whether a path is a folder or ZIP of stimuli, and not a table of their features."""
-    return path.is_dir() or path.suffix.lower() == ".zip"
+    return (
+        path.is_dir() and not (path / thingsvision.NAMES).exists()
+    ) or path.suffix.lower() == ".zip"

@@ -22,6 +22,7 @@ from similis_server.api import (
     exports,
     imports,
     networks,
+    placements,
     recruiting,
     releases,
     researchers,
@@ -95,6 +96,9 @@ _of_a_study = [
     path(
         "leaderboard/charts/", networks.LeaderboardChartsView.as_view(), name="leaderboard-charts"
     ),
+    path("placements/", placements.PlacementListView.as_view(), name="api-placements"),
+    path("placements/<int:id>/", placements.PlacementView.as_view(), name="api-placement"),
+    path("placements/<int:id>.npz", placements.PlacedModelView.as_view(), name="placed-model"),
     path("releases/", releases.ReleaseListView.as_view(), name="api-releases"),
     path("releases/<int:number>/", releases.ReleaseView.as_view()),
     path("releases/<int:number>.zip", releases.ArchiveView.as_view(), name="release-archive"),

@@ -59,6 +59,7 @@ def networks(request: HttpRequest, slug: str) -> HttpResponse:
 def data(request: HttpRequest, slug: str) -> HttpResponse:
     study = visible_study(request, slug)
     earlier, releases = list(study.earlier.all()), list(study.releases.reverse())
+    placements = list(study.placements.select_related("round").defer("feature_files"))
     ranked = task_of(study).rule == RANK
     context = {
         "study": study,
@@ -70,6 +71,8 @@ def data(request: HttpRequest, slug: str) -> HttpResponse:
         "odd_one_out": not ranked or any(file.odd_one_out for file in earlier),
         "layouts": BARE_LAYOUTS,
         "unfinished": [_mapping(file) for file in earlier if file.is_pending],
+        "placements": placements,
+        "placements_state": _state(placements, "done"),
         "releases": releases,
         "releases_state": _state(releases),
         "releasing": any(release.state == Release.State.RUNNING for release in releases),

@@ -1,7 +1,8 @@
-"""The networks that are scored against a study, and their leaderboard."""
+"""The networks that are scored against a study, their leaderboard, and placed stimuli."""
 
 from django.db import models
 
+from similis_server.rounds.models import Round
 from similis_server.studies.models import Study, random_key
 from similis_server.studies.runs import Run
 
@@ -62,3 +63,36 @@ class Leaderboard(Run):
     @property
     def job_group(self) -> str:
         return f"leaderboard {self.pk}"
+
+
+class Placement(Run):
+    """Stimuli that are no part of a study, and its model with them placed by their features."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="placements")
+    key = models.CharField(max_length=24, default=random_key, editable=False)
+    name = models.CharField(max_length=255)
+    of_features = models.BooleanField(help_text="The upload holds features, and not stimuli.")
+    upload = models.CharField(max_length=300, blank=True, editable=False)
+    waiting_files = models.JSONField(default=list, editable=False)
+    feature_files = models.JSONField(default=list, editable=False)
+    done = models.PositiveIntegerField(default=0, help_text="Stimuli that have features.")
+    total = models.PositiveIntegerField(default=0, help_text="Stimuli that need them.")
+    skipped_count = models.PositiveIntegerField(default=0, help_text="Files that gave no stimulus.")
+    skipped = models.JSONField(default=list, help_text="The first 100 of them, and why.")
+    placed = models.PositiveIntegerField(default=0, help_text="Those that the model lacked.")
+    round = models.ForeignKey(Round, models.CASCADE, null=True, related_name="+")
+    file = models.CharField(max_length=300, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def folder(self) -> str:
+        return f"{self.study.folder}/placements/{self.key}"
+
+    @property
+    def job_group(self) -> str:
+        return f"placement {self.pk}"

@@ -1,14 +1,18 @@
-"""Add, remove and score networks, after every check that is quick. Workers do the rest."""
+"""Score networks and place stimuli, after every check that is quick. Workers do the rest."""
 
 import re
+from functools import partial
 
 from django.core.files.base import File
+from django.core.files.storage import default_storage
 from django.db import transaction
 
 from similis_server.core.jobs.leases import enqueue
 from similis_server.core.refusals import Conflict, Refusal
-from similis_server.networks.models import Leaderboard, Network
+from similis_server.networks.models import Leaderboard, Network, Placement
 from similis_server.participation.quality import require_judgments
+from similis_server.rounds.basis import holds_withdrawn
+from similis_server.rounds.models import Round, latest_fit
 from similis_server.studies import files, lifecycle
 from similis_server.studies.features import HUB_NAME
 from similis_server.studies.models import Study
@@ -91,3 +95,57 @@ def score_again(study: Study) -> None:
         if network.source == Network.Source.HUB or network.feature_files:
             networks.filter(pk=network.pk).update(state=Network.State.RUNNING, error="")
             enqueue("compute.network_features", network.job_group, network_id=network.pk)
+
+
+def add_placement(
+    study: Study, stimuli: File[bytes] | None, features: File[bytes] | None
+) -> Placement:
+    """Have a worker place new stimuli, or a file of their features, with the study's model."""
+    upload = stimuli or features
+    if not upload or (stimuli and features):
+        raise Refusal("Give either a file of stimuli or a file of their features.")
+    placing_fit(study)
+    if stimuli and not study.feature_model:
+        raise Refusal("The study has features of your own, so give those of the new stimuli.")
+    placement = Placement(study=study, name=name_of(upload).name[-255:], of_features=not stimuli)
+    placement.upload = keep(upload, f"{placement.folder}/upload/file")
+    with transaction.atomic():
+        placement.save()
+        enqueue("compute.place", placement.job_group, placement_id=placement.pk)
+    return placement
+
+
+@transaction.atomic
+def place_again(placement: Placement) -> None:
+    """Go on after a failure, or place the same stimuli with a newer model."""
+    placing_fit(placement.study)
+    idle = Placement.objects.filter(pk=placement.pk).exclude(state=Placement.State.RUNNING)
+    if idle.update(state=Placement.State.RUNNING, error=""):
+        enqueue("compute.place", placement.job_group, placement_id=placement.pk)
+
+
+@transaction.atomic
+def remove_placement(placement: Placement) -> None:
+    """Forget the stimuli, their features and the model that holds them."""
+    if placement.file:
+        transaction.on_commit(partial(default_storage.delete, placement.file))
+    discard(placement)
+
+
+def placing_fit(study: Study) -> Round:
+    """The round whose model can place stimuli, or a refusal that says why none can."""
+    if not (fit := latest_fit(study)) or not fit.features:
+        raise Conflict("Placing needs a model that was fitted with features.", "no_model")
+    if holds_withdrawn(study):
+        raise Conflict("A participant has withdrawn, so the model is being refitted.", "refitting")
+    return fit
+
+
+def placed_file(placement: Placement) -> str:
+    """The stored model, unless it rests on judgments that no longer count or has been deleted."""
+    if placement.state != Placement.State.FINISHED or not (fit := placement.round):
+        raise Conflict(placement.error or "The stimuli are still being placed.", "not_ready")
+    placing_fit(study := placement.study)
+    if not fit.model_file or study.rounds.filter(number__gt=fit.number, from_scratch=True).exists():
+        raise Conflict("The study's model has been replaced. Place the stimuli again.", "outdated")
+    return placement.file
