@@ -1,6 +1,7 @@
 import django.db.models.deletion
-import similis_server.studies.models
 from django.db import migrations, models
+
+import similis_server.studies.models
 
 
 class Migration(migrations.Migration):
