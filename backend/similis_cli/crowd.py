@@ -58,6 +58,11 @@ class Crowd:
         if trial["kind"] == "plate":
             # It is a machine and has no eyes for plates, so screening rightly flags it.
             return {"response": "", "rt_ms": 3000}
+        if asked := trial.get("asked"):
+            if options := len(asked["options"]):
+                return {"choices": [int(rng.integers(options))], "rt_ms": 3000}
+            # A number in range also serves where text is wanted.
+            return {"response": str(asked.get("min", asked.get("max", 0))), "rt_ms": 3000}
         rule = ODD_ONE_OUT if trial["kind"] == "odd-one-out" else RANK
         addresses = trial.get("items") or [trial["query"], *trial["references"]]
         # An image that was added since looks like any one of the others.

@@ -136,6 +136,28 @@ def change(
     typer.echo(f"Changed: {', '.join(changes) or 'nothing'}.")
 
 
+@app.command()
+def questionnaire(
+    slug: Slug,
+    file: Annotated[
+        Path | None, typer.Argument(help="YAML or JSON. Without it, the questions are printed.")
+    ] = None,
+) -> None:
+    """Give a study its questionnaire. Answers to an earlier one are kept."""
+    study = find_study(slug)
+    import json
+
+    from similis_server.kinds.questionnaire import edits, items
+
+    if file is None:
+        typer.echo(json.dumps(edits.items_of(study), indent=2, ensure_ascii=False))
+        return
+    with open_text(file) as stream:
+        questions = items.read_file(file.name, stream.read(items.MOST_BYTES + 1))
+    edits.set_questionnaire(study, questions)
+    typer.echo(f"{slug} asks: {', '.join(item['name'] for item in questions) or 'nothing'}.")
+
+
 @app.command("open")
 def open_study(
     slug: Slug,

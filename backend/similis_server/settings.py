@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "similis_server.studies",
     "similis_server.studies.earlier",
     "similis_server.kinds.plates",
+    "similis_server.kinds.questionnaire",
     "similis_server.participation",
     "similis_server.rounds",
     "similis_server.studies.imports",
@@ -64,6 +65,7 @@ TRIAL_KINDS = [
     "similis_server.kinds.ranking.kind.Ranking",
     "similis_server.kinds.odd_one_out.kind.OddOneOut",
     "similis_server.kinds.plates.kind.Plates",
+    "similis_server.kinds.questionnaire.kind.Questionnaire",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

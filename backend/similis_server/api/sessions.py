@@ -21,6 +21,7 @@ from similis_server.core.refusals import NotFound, refuse_unknown
 from similis_server.participation import sessions
 from similis_server.participation.models import Session
 from similis_server.participation.sessions import key_in, token_for
+from similis_server.participation.templatetags.wording import as_html
 from similis_server.recruiting import admission, links, withdrawal
 from similis_server.recruiting.budget import terms_of
 from similis_server.studies.models import Study
@@ -86,6 +87,7 @@ class FinishedSerializer(serializers.Serializer[Any]):
     may_repeat = serializers.BooleanField()
     exit = ExitSerializer(allow_null=True, help_text="The way back to the recruiter.")
     notice = serializers.CharField(help_text="Why there is no way back, if that needs saying.")
+    debriefing = serializers.CharField(required=False, help_text="The researchers', as HTML.")
 
 
 BAD_TOKEN = "This session's token is missing or not valid."
@@ -190,6 +192,7 @@ class FinishView(ParticipantView):
         # A recruiter pays for one session a place, so another must start from there.
         free = way_back["exit"] is None and person.source not in links.PARAMETERS
         again = free and sessions.accepting(study) and sessions.may_start(person, study)
-        return Response(
-            {"completion_code": session.completion_code, "may_repeat": again, **way_back}
-        )
+        finished = {"completion_code": session.completion_code, "may_repeat": again, **way_back}
+        if study.debriefing:
+            finished["debriefing"] = as_html(study, study.debriefing)
+        return Response(finished)

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from similis_server.dashboard.views import visible_study
+from similis_server.kinds import all_kinds
 from similis_server.participation.people import tallies
 from similis_server.recruiting.campaigns import study_url
 
@@ -21,6 +22,7 @@ def people_settings(request: HttpRequest, slug: str) -> HttpResponse:
         "link": request.build_absolute_uri(study_url(study)),
         "conditions": json.dumps(study.conditions),
         "offered": [each["name"] for each in study.conditions],
+        "panels": {name: own for name, kind in all_kinds().items() if (own := kind.panel(study))},
         "tallies": tallies(study).items(),
     }
     return render(request, "dashboard/people.html", context)

@@ -7,7 +7,7 @@ nothing else imports them.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -59,6 +59,20 @@ class Given:
     viewport: dict[str, Any] | None = None
 
 
+@dataclass(frozen=True)
+class Trait:
+    """Something that participants have told of themselves. It is a column of the exports."""
+
+    name: str
+    cells: type
+    values: Mapping[int, Any]
+    """By the participant's number."""
+    published: bool
+    """Whether a release holds the column."""
+    summary: Callable[[Collection[int]], str]
+    """A sentence on these participants for a release's methods paragraph, or ""."""
+
+
 class TrialKind(ABC):
     """One kind of trial. A study's `task` names one, and each trial stores its own."""
 
@@ -67,7 +81,7 @@ class TrialKind(ABC):
     label: str
     """What researchers see among the tasks."""
     study_kind: str
-    """The `kind` of the studies that can have it as their task."""
+    """The `kind` of the studies that can have it as their task. Empty: it is no task."""
     seconds: float
     """How long a trial takes a person. A kind with a `shape` need not say."""
     default_settings: Mapping[str, Any] = {}
@@ -137,6 +151,21 @@ class TrialKind(ABC):
         """A few words for each of these sessions that its screening trials cast doubt on."""
         return {}
 
+    def survey(self, study: Study) -> tuple[list[PlannedTrial], list[PlannedTrial]]:
+        """The trials of origin `survey` that open and that close a session, whatever its task.
+
+        No participant is given an `item` that they have answered before.
+        """
+        return [], []
+
+    def traits(self, study: Study) -> list[Trait]:
+        """What the answers to those say of each participant."""
+        return []
+
+    def panel(self, study: Study) -> dict[str, Any]:
+        """The context of `kinds/NAME-panel.html`, if the People page is to show that."""
+        return {}
+
     def ready(self, session: Session, trials: list[PlannedTrial]) -> list[PlannedTrial]:
         """Of the next trials, those that can be shown before any more answers have come."""
         return trials
@@ -185,12 +214,12 @@ def first_task(study_kind: str) -> TrialKind:
 def study_kinds() -> list[tuple[str, str]]:
     """The choices of `Study.kind`."""
     names = dict.fromkeys(kind.study_kind for kind in all_kinds().values())
-    return [(name, name.capitalize()) for name in names]
+    return [(name, name.capitalize()) for name in names if name]
 
 
 def tasks(study_kind: str = "") -> list[tuple[str, str]]:
     """The choices of `Study.task`: all, or those for one kind of study."""
-    kinds = all_kinds().values()
+    kinds = [kind for kind in all_kinds().values() if kind.study_kind]
     return [(kind.name, kind.label) for kind in kinds if study_kind in ("", kind.study_kind)]
 
 

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
 from similis.quality.shapes import Shape
-from similis_server.kinds import task_of
+from similis_server.kinds import all_kinds, task_of
 from similis_server.participation.models import Session
 from similis_server.participation.quality import (
     count_judgments,
@@ -16,7 +16,7 @@ from similis_server.participation.quality import (
     rushed,
     sessions_with_reason,
 )
-from similis_server.participation.trials import session_length
+from similis_server.participation.trials import session_length, survey
 from similis_server.studies.models import Study
 
 ACTIVE_WITHIN = timedelta(minutes=2)
@@ -87,6 +87,6 @@ def session_minutes(study: Study) -> int:
     """How long participants are told that a session takes."""
     task = task_of(study)
     shape = task.shape(study)
-    return math.ceil(
-        session_length(study) * (Shape(*shape).seconds if shape else task.seconds) / 60
-    )
+    asked = [all_kinds()[trial.kind].seconds for part in survey(study) for trial in part]
+    each = Shape(*shape).seconds if shape else task.seconds
+    return math.ceil(((session_length(study) - len(asked)) * each + sum(asked)) / 60)

@@ -27,6 +27,11 @@ class Origin(models.TextChoices):
     FIXED = "fixed"
     ADAPTIVE = "adaptive"
     SCREENING = "screening"
+    SURVEY = "survey"
+
+
+OFF_TASK = (Origin.SCREENING, Origin.SURVEY)
+"""The origins of trials that come before or after a study's own task."""
 
 
 class Participant(models.Model):

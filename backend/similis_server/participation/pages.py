@@ -18,7 +18,13 @@ from similis_server.core import sql
 from similis_server.core.refusals import Refusal
 from similis_server.participation.counts import session_minutes
 from similis_server.participation.sessions import accepting
-from similis_server.participation.trials import practice_trial, sample_trials, session_length
+from similis_server.participation.templatetags.wording import as_html
+from similis_server.participation.trials import (
+    practice_trial,
+    sample_trials,
+    session_length,
+    survey,
+)
 from similis_server.recruiting import admission, links
 from similis_server.recruiting.services import mturk_sites
 from similis_server.recruiting.withdrawal import withdraw
@@ -68,7 +74,8 @@ def _researchers_preview(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(Study.objects.visible_to(request.user), slug=slug)
     study = in_condition(study, request.GET.get("condition", ""))
     samples = sample_trials(study, min(_PREVIEW_TRIALS, study.session_trials))
-    return _page(request, study, preview="researcher", samples=samples)
+    debriefing = as_html(study, study.debriefing)
+    return _page(request, study, preview="researcher", samples=samples, debriefing=debriefing)
 
 
 def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
@@ -76,6 +83,7 @@ def _page(request: HttpRequest, study: Study, **mode: Any) -> HttpResponse:
         "slug": study.slug,
         "accepting": accepting(study),
         "total": session_length(study),
+        "opening": len(survey(study)[0]),
         "minutes": session_minutes(study),
         "consent_version": study.consent_version,
         "copies": COPIES if settings.S3_BUCKET else "",

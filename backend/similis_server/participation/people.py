@@ -1,4 +1,4 @@
-"""What sets participants apart: the condition that each is in."""
+"""What sets participants apart: the condition that each is in, and what they have told."""
 
 import random
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Count, Q
 
+from similis_server.kinds import Trait, all_kinds
 from similis_server.participation.models import Participant, Session
 from similis_server.participation.quality import sessions_with_reason
 from similis_server.studies.conditions import named_condition
@@ -23,6 +24,15 @@ class Tally:
     under_way: int = 0
     counted: int = 0
     """Finished, and not excluded."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column by which judgments can be split."""
+
+    cells: type
+    values: dict[int, Any]
+    """By the number of each session that has one."""
 
 
 def assign_condition(study: Study, known: Participant | None, asked: str, simulated: bool) -> str:
@@ -55,12 +65,22 @@ def tallies(study: Study) -> dict[str, Tally]:
     return listed if any(listed) else {}
 
 
-def groupings(study: Study) -> dict[str, type]:
-    """The columns by which the study's judgments can be split, each with the type of its cells."""
-    has_any = study.conditions or study.sessions.exclude(condition="").exists()
-    return {CONDITION: str} if has_any else {}
+def traits(study: Study) -> list[Trait]:
+    return [trait for kind in all_kinds().values() for trait in kind.traits(study)]
+
+
+def groupings(study: Study) -> dict[str, Grouping]:
+    """By name: the condition, if the study has any, and then each trait."""
+    conditions = dict(study.sessions.exclude(condition="").values_list("pk", CONDITION))
+    found = {CONDITION: Grouping(str, conditions)} if study.conditions or conditions else {}
+    people = study.sessions.values_list("pk", "participant")
+    for trait in traits(study):
+        values = {number: trait.values[who] for number, who in people if who in trait.values}
+        found[trait.name] = Grouping(trait.cells, values)
+    return found
 
 
 def by_session(study: Study, name: str) -> dict[int, Any]:
-    """One of the `groupings`, by the number of each session that has a value in it."""
-    return dict(study.sessions.exclude(condition="").values_list("pk", name))
+    """The values of one of the `groupings`. It has none if the study lacks it."""
+    found = groupings(study).get(name)
+    return found.values if found else {}

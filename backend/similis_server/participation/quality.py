@@ -12,7 +12,7 @@ from django.db.models.lookups import LessThan
 
 from similis_server.core.refusals import Conflict
 from similis_server.kinds import task_of
-from similis_server.participation.models import Answer, Origin, Session
+from similis_server.participation.models import OFF_TASK, Answer, Origin, Session
 from similis_server.studies.earlier.models import count_earlier
 from similis_server.studies.models import Study
 
@@ -90,17 +90,17 @@ def sessions_with_reason(study: Study) -> QuerySet[Session]:
 def answers_with_reason(study: Study, *, screening: bool = False) -> QuerySet[Answer]:
     """The answers to the study's own task, each with the `reason` why it is no judgment, or "".
 
-    `screening` adds those to the trials before it.
+    `screening` adds those to the trials before and after it.
     """
     answers, faults = _on_task(), _answer_faults(study) | _session_faults(study, "trial__session__")
     if screening:
         answers = Answer.objects.all()
-        faults = {"screening": Q(trial__origin=Origin.SCREENING)} | faults
+        faults = {origin.value: Q(trial__origin=origin) for origin in OFF_TASK} | faults
     return answers.filter(trial__session__study=study).annotate(reason=_first_fault(faults))
 
 
 def _on_task() -> QuerySet[Answer]:
-    return Answer.objects.exclude(trial__origin=Origin.SCREENING)
+    return Answer.objects.exclude(trial__origin__in=OFF_TASK)
 
 
 def tally(study: Study, sessions: QuerySet[Session]) -> None:

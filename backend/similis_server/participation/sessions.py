@@ -20,7 +20,7 @@ from similis_server.kinds import PlannedTrial
 from similis_server.participation import pool, quality
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.participation.people import assign_condition
-from similis_server.participation.trials import compose
+from similis_server.participation.trials import compose, new_to
 from similis_server.studies import lifecycle
 from similis_server.studies.conditions import in_condition
 from similis_server.studies.models import CONSENT_ELSEWHERE, Consent, Study, random_key
@@ -138,7 +138,8 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
 
     known = None if is_new else participant
     condition = assign_condition(study, known, arrival.condition, arrival.simulated)
-    worded, trials = in_condition(study, condition), list(draft.trials)
+    worded = in_condition(study, condition)
+    trials = new_to(known, draft.trials) if known else list(draft.trials)
     if draft.pooled:
         pool.draw_into(study, trials)
     session = Session.objects.create(

@@ -9,7 +9,7 @@ import numpy as np
 
 from similis_server.core import sql
 from similis_server.kinds import PlannedTrial, TrialKind, all_kinds, task_of
-from similis_server.participation.models import Origin, Session
+from similis_server.participation.models import Origin, Participant, Session, Trial
 from similis_server.studies.models import Study
 
 BATCH = 50
@@ -22,7 +22,7 @@ _UNANSWERED = """
 
 
 def compose(study: Study, rng: np.random.Generator) -> list[PlannedTrial]:
-    """A session's trials in order, unsaved: any screening, and then the task with its checks.
+    """A session's trials in order, unsaved: any screening and the task, inside any survey.
 
     It writes nothing. Its ordinary trials are random, until `pool.draw_into` replaces them.
     """
@@ -33,12 +33,27 @@ def compose(study: Study, rng: np.random.Generator) -> list[PlannedTrial]:
     for stretch, catch in enumerate(catches):
         start, end = (edge * len(composed) // len(catches) for edge in (stretch, stretch + 1))
         trials.insert(rng.integers(start, end), catch)
-    return _numbered(_screening(study, rng) + trials)
+    opening, closing = survey(study)
+    return _numbered(opening + _screening(study, rng) + trials + closing)
+
+
+def survey(study: Study) -> tuple[list[PlannedTrial], list[PlannedTrial]]:
+    """The trials about the participant that open a session, and those that close it."""
+    parts = [kind.survey(study) for kind in all_kinds().values()]
+    return [t for first, _ in parts for t in first], [t for _, last in parts for t in last]
+
+
+def new_to(participant: Participant, trials: list[PlannedTrial]) -> list[PlannedTrial]:
+    """The trials, without those of a survey that this person has answered before."""
+    theirs = Trial.objects.filter(session__participant=participant, origin=Origin.SURVEY)
+    answered = set(theirs.exclude(answer=None).values_list("kind", "item"))
+    return _numbered([trial for trial in trials if (trial.kind, trial.item) not in answered])
 
 
 def session_length(study: Study) -> int:
     """How many trials a new session has."""
-    return study.session_trials + sum(kind.screening_length(study) for kind in all_kinds().values())
+    screening = sum(kind.screening_length(study) for kind in all_kinds().values())
+    return study.session_trials + screening + sum(map(len, survey(study)))
 
 
 def unanswered_trials(session: Session) -> list[dict[str, Any]]:
@@ -64,10 +79,11 @@ def practice_trial(study: Study) -> dict[str, Any]:
 
 
 def sample_trials(study: Study, count: int) -> list[dict[str, Any]]:
-    """Trials for a researcher's preview, after one of screening if sessions begin with that."""
+    """Trials for a researcher's preview, with one of any screening and all of any survey."""
     rng = np.random.default_rng()
     trials = _screening(study, rng)[:1] + task_of(study).samples(study, count, rng)
-    return _present(study, _numbered(trials[:count]))
+    opening, closing = survey(study)
+    return _present(study, _numbered(opening + trials[:count] + closing))
 
 
 def _screening(study: Study, rng: np.random.Generator) -> list[PlannedTrial]:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from similis.errors import SimilisError
 from similis.interchange.formats import Name, Table
-from similis.judgments.columns import RAW_COLUMNS
-from similis_server.participation.models import Origin
-from similis_server.participation.people import CONDITION
+from similis_server.kinds import task_of
+from similis_server.participation.models import OFF_TASK, Origin
+from similis_server.participation.people import CONDITION, traits
 from similis_server.releases.tables import judgment_table
 from similis_server.studies.earlier import models as earlier
 from similis_server.studies.models import Study
@@ -44,6 +44,10 @@ class Counts:
     """For each setting that sessions record, how many had each value."""
     conditions: dict[str, int]
     """The participants in each, of those whose judgments count."""
+    summaries: list[str]
+    """Sentences on what those participants told of themselves."""
+    published: list[str]
+    """The columns that hold what each of them told."""
 
 
 def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
@@ -53,7 +57,11 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
     numbers, so that neither leads back to the database or to a recruiter's list of arrivals.
     """
     source, reasons = judgment_table(study, include_all=True), Counter[str]()
-    columns = {name: kind for name, kind in source.columns.items() if name not in RAW_COLUMNS}
+    told = traits(study)
+    # What is not named here stays out, also a question that has just been removed.
+    public = {*task_of(study).table(study, False).columns, CONDITION}
+    public |= {trait.name for trait in told if trait.published}
+    columns = {name: kind for name, kind in source.columns.items() if name in public}
     parts: dict[str, list[NDArray[Any]]] = {name: [] for name in columns}
     for batch in source.batches:
         reasons.update(batch["reason"])
@@ -63,6 +71,8 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
     if not (count := reasons.pop("", 0)):
         raise SimilisError("No judgment counts at present.")
     cells = {name: np.concatenate(parts.pop(name)) for name in columns}
+    imported = cells["origin"] == earlier.ORIGIN
+    present = {int(label[1:]) for label in set(cells["participant"][~imported])}
     sessions, people = _renumber(cells, "session"), _renumber(cells, "participant")
     order = np.argsort(sessions, kind="stable")
 
@@ -70,7 +80,6 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
         for start in range(0, len(rows), _ROWS_A_BATCH):
             yield {name: cells[name][rows[start : start + _ROWS_A_BATCH]] for name in columns}
 
-    imported = cells["origin"] == earlier.ORIGIN
     counts = Counts(
         answers=count + reasons.total(),
         excluded=dict(reasons),
@@ -82,6 +91,8 @@ def anonymous_judgments(study: Study) -> tuple[Table, Table, Counts]:
         imported=_named(sessions[imported], "sessions") | _named(people[imported], "participants"),
         wording={name: _recorded(study, name) for name in Study.KEPT_BY_SESSIONS},
         conditions=_conditions(cells),
+        summaries=[sentence for trait in told if (sentence := trait.summary(present))],
+        published=[trait.name for trait in told if trait.name in columns],
         **_designs(study),
     )
     is_probe = cells["origin"][order] == Origin.PROBE.value
@@ -109,7 +120,7 @@ def _recorded(study: Study, setting: str) -> dict[str, int]:
 def _designs(study: Study) -> dict[str, dict[int, int]]:
     """From the trials themselves, since the settings may have changed between sessions."""
     ran = study.sessions.filter(answered__gt=0).annotate(
-        task=Count("trials", filter=~Q(trials__origin=Origin.SCREENING)),
+        task=Count("trials", filter=~Q(trials__origin__in=OFF_TASK)),
         catch=Count("trials", filter=Q(trials__origin=Origin.CATCH)),
     )
     rows = list(ran.values_list("task", "catch"))

@@ -126,6 +126,7 @@ def data_sentences(counts: Mapping[str, Any]) -> list[str]:
     if sizes := counts["conditions"]:
         each = [f"{name} ({_some(size, 'participant')})" for name, size in sizes.items()]
         sentences.append(f"The condition{pluralize(each, ' was,s were')} {listed(each)}.")
+    sentences += counts["summaries"]
     if counts["simulated"]:
         sentences.append(f"{counts['simulated']:,} of the judgments are simulated, not people's.")
     return sentences

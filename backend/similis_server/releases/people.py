@@ -17,21 +17,28 @@ _PEOPLE_A_BATCH = 2000
 
 def with_people(study: Study, table: Table) -> Table:
     """The table with a column for each of the study's `groupings`, if it has any."""
-    if not (added := people.groupings(study)):
+    if not (added := _columns(people.groupings(study))):
         return table
 
     def batches() -> Iterator[Mapping[str, Any]]:
         values: dict[str, dict[str, Any]] = {}
         for batch in table.batches:
-            # Only with the first batch is it settled which sessions the table has.
-            values = values or {name: _by_label(study, name) for name in added}
+            # They are read again, since only now is it settled which sessions the table has.
+            values = values or {name: {} for name in added} | _by_label(study)
             yield {**batch, **{n: list(map(values[n].get, batch["session"])) for n in added}}
 
     return replace(table, columns={**table.columns, **added}, batches=batches())
 
 
-def _by_label(study: Study, name: str) -> dict[str, Any]:
-    return {f"s{number}": value for number, value in people.by_session(study, name).items()}
+def _columns(groupings: Mapping[str, people.Grouping]) -> dict[str, type]:
+    return {name: grouping.cells for name, grouping in groupings.items()}
+
+
+def _by_label(study: Study) -> dict[str, dict[str, Any]]:
+    return {
+        name: {f"s{number}": value for number, value in grouping.values.items()}
+        for name, grouping in people.groupings(study).items()
+    }
 
 
 PARTICIPANT_COLUMNS: dict[str, type] = {
@@ -46,7 +53,6 @@ PARTICIPANT_COLUMNS: dict[str, type] = {
 
 def participant_table(study: Study) -> Table:
     """A row for everyone who has begun a session."""
-    added = people.groupings(study)
     sessions: list[Any] = list(
         sessions_with_reason(study)
         .order_by("participant", "pk")
@@ -55,7 +61,8 @@ def participant_table(study: Study) -> Table:
             named=True,
         )
     )
-    columns = [people.by_session(study, name) for name in added]
+    groupings = people.groupings(study)
+    columns = [grouping.values for grouping in groupings.values()]
 
     def row(person: int, theirs: list[Any]) -> list[Any]:
         grades = [each.grade for each in theirs if each.grade is not None]
@@ -71,4 +78,4 @@ def participant_table(study: Study) -> Table:
 
     rows = (row(p, list(theirs)) for p, theirs in groupby(sessions, lambda s: s.participant))
     batches = iter(lambda: list(islice(rows, _PEOPLE_A_BATCH)), [])
-    return plain_table(PARTICIPANT_COLUMNS | added, batches)
+    return plain_table(PARTICIPANT_COLUMNS | _columns(groupings), batches)

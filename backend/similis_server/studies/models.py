@@ -145,6 +145,9 @@ class Study(models.Model):
     assign_conditions = models.BooleanField(
         default=True, help_text="Give one at random, kept balanced, if a link names none."
     )
+    debriefing = models.TextField(
+        max_length=50_000, blank=True, help_text="Shown after the last answer, before the code."
+    )
 
     references = models.PositiveSmallIntegerField(
         default=8, validators=between(2, 8), help_text="Images around the query."
@@ -298,7 +301,7 @@ class Study(models.Model):
         ],
         "Rounds": ["strategy", "dimensions", "round_trials", "seed"],
         "Stopping": ["stop_at_convergence", "target_quality", "max_sessions", "hourly_wage"],
-        "People": ["conditions", "assign_conditions"],
+        "People": ["conditions", "assign_conditions", "debriefing"],
         "Inside other tools": ["allowed_origins", "consent_elsewhere"],
     }
     """The fields that a researcher may change, by topic."""

@@ -30,7 +30,7 @@ PLATE_DEFAULTS: dict[str, Any] = {
 """The study settings that start otherwise than in a similarity study."""
 
 PLATE_SETTINGS = [
-    *("conditions", "assign_conditions"),
+    *("conditions", "assign_conditions", "debriefing"),
     *("title", "language", "question", "consent_text", "instructions", "markdown", "replacements"),
     *("session_trials", "catch_trials"),
     *("min_grade", "premium_grade", "min_rt_ms", "abandon_minutes", "allow_simulated"),

@@ -5,7 +5,8 @@ import { say } from "./texts.js";
 
 /**
  * @typedef {{token: string, total: number}} Session
- * @typedef {{position: number, kind: string}} Trial Each kind adds its own fields.
+ * @typedef {{position: number, kind: string, opening?: boolean}} Trial Each kind adds its own
+ *   fields. One that is `opening` comes before the instructions.
  * @typedef {{question: string, instructions: string}} Briefing
  * @typedef {{answered: number, total: number, trials: Trial[], briefing?: Briefing}} Batch
  * @typedef {{label: string, url: string, form: Record<string, string> | null, code?: string}} Exit
@@ -16,6 +17,7 @@ import { say } from "./texts.js";
  * @property {string} completion_code
  * @property {boolean} may_repeat
  * @property {Exit | null} exit
+ * @property {string} [debriefing] As HTML.
  * @property {string} [notice] What to do about pay, where it is not the usual.
  */
 

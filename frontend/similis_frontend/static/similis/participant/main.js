@@ -11,6 +11,7 @@ import {
   ask,
   showCodes,
   showCount,
+  showDebriefing,
   showFinished,
   showMessage,
   showProgress,
@@ -18,7 +19,7 @@ import {
 } from "./screens.js";
 import { randomKey } from "./storage.js";
 import { say } from "./texts.js";
-import { answerAll, prefetch, present, waitFor } from "./trials.js";
+import { answerAll, present, waitFor } from "./trials.js";
 
 const CLOSED = say("This study is not open");
 
@@ -74,6 +75,7 @@ async function visit() {
     store.set("codes", codes);
     store.set("finished", true);
     const mayRepeat = completion.may_repeat && config.accepting && !visitor.inLab && !isEmbedded;
+    await showDebriefing(completion.debriefing);
     tellParent("finished", completion.completion_code);
     await showFinished(codes, { ...completion, may_repeat: mayRepeat });
     showCodes(codes);
@@ -114,11 +116,12 @@ async function previewHit() {
  */
 async function previewSession() {
   await askConsent();
-  await practise(config.practice);
   for (const [done, trial] of config.samples.entries()) {
+    if (done === config.opening) await practise(config.practice);
     showCount(done + 1, config.samples.length, done);
     await present(trial);
   }
+  await showDebriefing(config.debriefing);
   await showFinished(["PREVIEW"], {});
 }
 
@@ -172,13 +175,14 @@ async function complete(session) {
   const batch = await waitFor(say("Loading…"), remaining);
   // Someone who returns to instructions that are new to them must read those.
   const lesson = batch.briefing ? JSON.stringify(batch.briefing) : true;
-  if (batch.answered === 0 && store.get("practised") !== lesson) {
-    imagesOf(config.practice);
-    prefetch(batch.trials);
+  let due = batch.answered <= config.opening && store.get("practised") !== lesson;
+  if (due) imagesOf(config.practice);
+  await answerAll(session, batch, outbox, async (next) => {
+    if (!due || next.opening) return;
     await practise(briefed(batch.briefing));
     store.set("practised", lesson);
-  }
-  await answerAll(session, batch, outbox);
+    due = false;
+  });
   return waitFor(say("Getting your completion code…"), finishSession(session));
 }
 
@@ -202,6 +206,7 @@ function briefed(briefing) {
  */
 async function practise(trial, again = async () => (await ask("ready")) === "again") {
   byId("task").replaceChildren(...instructionsFor(trial));
+  showProgress("");
   do {
     await ask("instructions");
     showProgress(say("Practice"));

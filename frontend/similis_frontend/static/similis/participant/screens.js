@@ -86,6 +86,17 @@ export function showMessage(title, text, action, exit) {
 }
 
 /**
+ * @param {string} [html] The researchers' text, which the server has rendered and made harmless.
+ * @returns {Promise<void>} Resolves once it has been read, and at once if there is none.
+ */
+export async function showDebriefing(html) {
+  if (!html) return;
+  byId("debriefing").querySelector(".prose").innerHTML = html;
+  showProgress("");
+  await ask("debriefing");
+}
+
+/**
  * Keep codes that were earned earlier in sight, above whatever screen comes.
  * @param {string[]} codes Newest last.
  */

@@ -27,3 +27,13 @@ export function sayRich(english, values = {}) {
     .split("**")
     .flatMap((text, place) => (place % 2 ? element("strong", {}, ...filled(text)) : filled(text)));
 }
+
+/**
+ * East Asian keyboards type full-width forms, and Arabic and Persian ones digits of their own.
+ * @param {string} text
+ * @returns {string} It in ASCII letters and digits.
+ */
+export function plainCharacters(text) {
+  const digits = /[\u0660-\u0669\u06f0-\u06f9]/g;
+  return text.normalize("NFKC").replace(digits, (digit) => digit.charCodeAt(0) % 16);
+}

@@ -63,11 +63,12 @@ export async function present(trial, failure = new Promise(() => {})) {
  * @param {import("./api.js").Session} session
  * @param {import("./api.js").Batch} first
  * @param {import("./outbox.js").Outbox} outbox
+ * @param {(next: import("./api.js").Trial) => Promise<void>} before Awaited before each trial.
  * @returns {Promise<void>}
  */
-export async function answerAll(session, first, outbox) {
+export async function answerAll(session, first, outbox, before) {
   for (let batch = first; batch.trials.length;) {
-    await answerFrom(session, batch, outbox);
+    await answerFrom(session, batch, outbox, before);
     const remaining = outbox.emptied().then(() => fetchTrials(session));
     batch = await waitFor(say("Saving your answers…"), remaining);
   }
@@ -78,9 +79,10 @@ export async function answerAll(session, first, outbox) {
  * @param {import("./api.js").Session} session
  * @param {import("./api.js").Batch} batch
  * @param {import("./outbox.js").Outbox} outbox
+ * @param {(next: import("./api.js").Trial) => Promise<void>} before
  * @returns {Promise<void>}
  */
-async function answerFrom(session, { answered, total, trials }, outbox) {
+async function answerFrom(session, { answered, total, trials }, outbox, before) {
   const queue = [...trials];
   let lastKnown = queue.at(-1).position;
   const extend = (more) => {
@@ -94,6 +96,7 @@ async function answerFrom(session, { answered, total, trials }, outbox) {
       fetchTrials(session).then(extend, () => {});
     }
     prefetch(queue);
+    await before(queue[0]);
     showCount(answered + 1, total, answered);
     const trial = queue.shift();
     outbox.add(trial.position, await present(trial, outbox.failure));

@@ -4,6 +4,7 @@ import { element } from "../dom.js";
 import { sayRich } from "../texts.js";
 import * as oddOneOut from "./odd-one-out.js";
 import * as plate from "./plate.js";
+import * as questionnaire from "./questionnaire.js";
 import * as rank from "./rank.js";
 
 /**
@@ -21,7 +22,7 @@ import * as rank from "./rank.js";
 /**
  * @typedef {object} Kind
  * @property {(trial: Trial) => string[]} imageUrls What must load before the trial is shown.
- * @property {(trial: Trial) => Node[]} instructions How to answer trials like this one.
+ * @property {(trial: Trial) => Node[]} [instructions] How to answer a task's trials like this one.
  * @property {(practice: Trial) => Node[]} [opening] What to expect, if trials of this kind come
  *   before the task.
  * @property {(trial: Trial, controls: Controls) => HTMLElement} render Builds the trial to fill the
@@ -29,7 +30,7 @@ import * as rank from "./rank.js";
  */
 
 /** @type {Record<string, Kind>} */
-const KINDS = { "odd-one-out": oddOneOut, plate, rank };
+const KINDS = { "odd-one-out": oddOneOut, plate, questionnaire, rank };
 
 /**
  * @param {Trial} trial

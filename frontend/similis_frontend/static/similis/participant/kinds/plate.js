@@ -1,7 +1,7 @@
 /** @file The plate trial: type the two characters in a circle of dots, or say that none shows. */
 
 import { element } from "../dom.js";
-import { say, sayRich } from "../texts.js";
+import { plainCharacters, say, sayRich } from "../texts.js";
 
 /**
  * @typedef {{image: string, task: "numeric" | "alphanumeric", question?: string}} PlateTrial
@@ -94,7 +94,7 @@ export function render(trial, { images: [image], submit }) {
   // A touch screen's keyboard would cover the plate before it has been seen.
   (matchMedia("(pointer: coarse)").matches ? label : input).dataset.focus = "";
 
-  const typed = () => plain(input.value).replace(strangers, "").slice(0, 2);
+  const typed = () => plainCharacters(input.value).replace(strangers, "").slice(0, 2);
   const tidy = (event) => {
     // Changing the text in mid-composition makes Android keyboards repeat it.
     if (!event.isComposing && input.value !== typed()) input.value = typed();
@@ -116,14 +116,4 @@ export function render(trial, { images: [image], submit }) {
     element("div", { class: "plate-image" }, image),
     element("div", { class: "plate-answer" }, input, next, unseen),
   );
-}
-
-/**
- * East Asian keyboards type full-width forms, and Arabic and Persian ones digits of their own.
- * @param {string} text
- * @returns {string} It in the characters that plates show.
- */
-function plain(text) {
-  const digits = /[\u0660-\u0669\u06f0-\u06f9]/g;
-  return text.normalize("NFKC").replace(digits, (digit) => digit.charCodeAt(0) % 16);
 }
