@@ -20,8 +20,10 @@ def save(page, what):
 
 
 def test_a_condition_made_in_the_dashboard_words_the_page(short_study, page, new_page):
-    short_study(session_trials=1, instructions="For everyone.")
+    short_study(instructions="For everyone.")
     open_people_page(page)
+    page.get_by_label("Common trials").fill("1")
+    save(page, "trials")
     for name in ("plain", "mistake", "colour"):
         page.get_by_role("button", name="Add a condition").click()
         page.keyboard.type(name)
@@ -41,6 +43,7 @@ def test_a_condition_made_in_the_dashboard_words_the_page(short_study, page, new
     person.button("Try a practice question").tap()
     person.sees("Nearest in colour?")
 
+    assert Session.objects.get().trials.filter(origin="common").count() == 1
     assert Session.objects.values_list("condition", "question").get() == (
         "colour",
         "Nearest in colour?",

@@ -101,8 +101,8 @@ class TrialKind(ABC):
 
     @abstractmethod
     def compose(self, study: Study, rng: Generator) -> list[PlannedTrial]:
-        """A session's trials. The caller spreads those of origin `catch` among the others, and
-        replaces those of origin `random` from the pool."""
+        """A session's trials. The caller spreads those of origin `catch` among the others,
+        replaces those of origin `random` from the pool, and fills in those of origin `repeat`."""
 
     @abstractmethod
     def present(self, study: Study, trials: Sequence[PlannedTrial]) -> list[dict[str, Any]]:

@@ -71,12 +71,28 @@ class SimilarityKind(TrialKind):
         """Show one of the trial's stimuli twice."""
 
     def compose(self, study: Study, rng: Generator) -> list[PlannedTrial]:
-        origins = [Origin.RANDOM] * study.ordinary_trials + [Origin.PROBE] * study.probe_trials
-        rng.shuffle(origins)
-        trials = self._draw(study, origins + [Origin.CATCH] * study.catch_trials, rng)
-        for catch in trials[len(origins) :]:
+        common = [
+            PlannedTrial(self.name, Origin.COMMON, query, references)
+            for query, *references in study.common_in_play
+        ]
+        for trial in common:
+            self.reorder(trial, rng)
+        origins = [Origin.RANDOM] * (study.ordinary_trials + study.common_trials - len(common))
+        origins += [Origin.PROBE] * study.probe_trials
+        drawn = self._draw(study, origins + [Origin.CATCH] * study.catch_trials, rng)
+        trials, catches = common + drawn[: len(origins)], drawn[len(origins) :]
+        rng.shuffle(trials)
+        for catch in catches:
             self.make_catch(catch, rng)
-        return trials
+        # Repeats fall in the second half, and after the early trials that they will show.
+        late = max(
+            study.repeat_trials + study.probe_trials, (len(trials) + study.repeat_trials) // 2
+        )
+        for _ in range(study.repeat_trials):
+            trials.insert(
+                rng.integers(late, len(trials) + 1), PlannedTrial(self.name, Origin.REPEAT)
+            )
+        return trials + catches
 
     def samples(self, study: Study, count: int, rng: Generator) -> list[PlannedTrial]:
         return self._draw(study, [Origin.RANDOM] * count, rng)

@@ -84,6 +84,7 @@ def _position_bias(options: int, first_choices: list[int]) -> Chart:
 def _origins(study: Study, answered: Counter[str]) -> Chart:
     pooled = Counter(dict(study.pool.values_list("origin").annotate(Count("pk"))))
     origins = [Origin.ACTIVE, Origin.CONFIRMATION, Origin.RANDOM, Origin.PROBE, Origin.CATCH]
+    origins += [origin for origin in (Origin.COMMON, Origin.REPEAT) if answered[origin]]
     return Chart(
         key="origins",
         title="Where trials come from",

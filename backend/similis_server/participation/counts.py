@@ -79,7 +79,7 @@ def session_yield(study: Study) -> float:
         trials=Sum("total"), counted=Sum("usable_answers", filter=Q(reason=""), default=0)
     )
     if not sums["trials"]:
-        return study.ordinary_trials
+        return study.training_trials
     return float(sums["counted"] / sums["trials"] * session_length(study) * study.training_share)
 
 

@@ -23,6 +23,8 @@ class Origin(models.TextChoices):
     ACTIVE = "active"
     CONFIRMATION = "confirmation"
     PROBE = "probe"
+    COMMON = "common"
+    REPEAT = "repeat"
     CATCH = "catch"
     FIXED = "fixed"
     ADAPTIVE = "adaptive"

@@ -20,7 +20,7 @@ from similis_server.kinds import PlannedTrial
 from similis_server.participation import pool, quality
 from similis_server.participation.models import Participant, Session, Trial
 from similis_server.participation.people import assign_condition
-from similis_server.participation.trials import compose, new_to
+from similis_server.participation.trials import compose, fill_repeats, new_to
 from similis_server.studies import lifecycle
 from similis_server.studies.conditions import in_condition
 from similis_server.studies.models import CONSENT_ELSEWHERE, Consent, Study, random_key
@@ -142,6 +142,7 @@ def start_session(study: Study, arrival: Arrival, draft: Draft) -> Session:
     trials = new_to(known, draft.trials) if known else list(draft.trials)
     if draft.pooled:
         pool.draw_into(study, trials)
+    fill_repeats(study, trials)
     session = Session.objects.create(
         study=study,
         participant=participant,

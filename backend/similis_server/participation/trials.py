@@ -13,6 +13,8 @@ from similis_server.participation.models import Origin, Participant, Session, Tr
 from similis_server.studies.models import Study
 
 BATCH = 50
+# A repeated probe would be trained on.
+_REPEATED = (Origin.RANDOM, Origin.ACTIVE, Origin.CONFIRMATION, Origin.COMMON)
 _UNANSWERED = """
     SELECT kind, origin, query, CAST("references" AS text), item, position
     FROM participation_trial t
@@ -35,6 +37,14 @@ def compose(study: Study, rng: np.random.Generator) -> list[PlannedTrial]:
         trials.insert(rng.integers(start, end), catch)
     opening, closing = survey(study)
     return _numbered(opening + _screening(study, rng) + trials + closing)
+
+
+def fill_repeats(study: Study, trials: list[PlannedTrial]) -> None:
+    """Let the repeats show the session's first trials again, each in a new screen order."""
+    early = (trial for trial in trials if trial.origin in _REPEATED)
+    for repeat, first in zip((t for t in trials if t.origin == Origin.REPEAT), early, strict=False):
+        repeat.query, repeat.references = first.query, list(first.references)
+        task_of(study).reorder(repeat, np.random.default_rng())
 
 
 def survey(study: Study) -> tuple[list[PlannedTrial], list[PlannedTrial]]:

@@ -16,6 +16,8 @@ _CHOSEN_BY = {
     "probe": "drawn at random as probes, on which no model was trained",
     "active": "chosen for their expected information gain",
     "confirmation": "chosen to confirm the embedding's neighbourhoods",
+    "common": "drawn at random once and given to every participant",
+    "repeat": "repeats of an earlier trial of their session, in a new screen order",
     "imported": "imported from earlier data, to which the procedure above need not apply",
 }
 

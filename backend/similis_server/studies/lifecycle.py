@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.validators import slug_re
@@ -179,7 +180,17 @@ def change_settings(study_id: int, changes: Mapping[str, Any]) -> Study:
     if moved and study.state != Study.State.DRAFT:
         raise Conflict(f"{moved[0]} cannot change once the study has opened.", "setting_locked")
     study.save(update_fields=[*changes, *_TRANSLATED, *_FITTED, *Study.LOCKED_ONCE_OPEN])
+    draw_common(study)
     return study
+
+
+def draw_common(study: Study) -> None:
+    """Store the common trials that a study lacks, once it has opened. Hold its lock."""
+    lacking = study.common_trials - len(study.common)
+    if lacking > 0 and study.state != Study.State.DRAFT and study.kind == Study.Kind.SIMILARITY:
+        drawn = task_of(study).samples(study, lacking, np.random.default_rng())
+        study.common += [[trial.query, *trial.references] for trial in drawn]
+        study.save(update_fields=["common"])
 
 
 @transaction.atomic
@@ -190,6 +201,7 @@ def change_state(study_id: int, state: str, reason: str = "") -> Study:
         raise Refusal("A study can become open, paused or closed.")
     study.state, study.stop_reason = state, reason
     study.save()
+    draw_common(study)
     return study
 
 

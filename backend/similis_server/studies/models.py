@@ -173,6 +173,12 @@ class Study(models.Model):
     probe_trials = models.PositiveSmallIntegerField(
         default=3, help_text="Random trials that test the embedding and never train it."
     )
+    common_trials = models.PositiveSmallIntegerField(
+        default=0, help_text="Trials that everyone gets, to measure agreement between people."
+    )
+    repeat_trials = models.PositiveSmallIntegerField(
+        default=0, help_text="Trials that show an earlier one of the session again."
+    )
 
     catch_second_score = models.FloatField(
         default=0.5,
@@ -257,6 +263,9 @@ class Study(models.Model):
     retired = models.JSONField(
         default=list, editable=False, help_text="Indexes of the stimuli that new trials leave out."
     )
+    common = models.JSONField(
+        default=list, editable=False, help_text="The stimuli of each common trial drawn so far."
+    )
     starter_by_label = models.BooleanField(default=False, editable=False)
     feature_model = models.CharField(
         max_length=1000, blank=True, editable=False, help_text="Source of the image features."
@@ -301,7 +310,13 @@ class Study(models.Model):
         ],
         "Rounds": ["strategy", "dimensions", "round_trials", "seed"],
         "Stopping": ["stop_at_convergence", "target_quality", "max_sessions", "hourly_wage"],
-        "People": ["conditions", "assign_conditions", "debriefing"],
+        "People": [
+            "conditions",
+            "assign_conditions",
+            "debriefing",
+            "common_trials",
+            "repeat_trials",
+        ],
         "Inside other tools": ["allowed_origins", "consent_elsewhere"],
     }
     """The fields that a researcher may change, by topic."""
@@ -330,9 +345,11 @@ class Study(models.Model):
         if self.choose >= self.references:
             raise ValidationError({"choose": "Must be fewer than the references."})
         if self.ordinary_trials < 1:
-            raise ValidationError(
-                {"session_trials": "Must exceed catch and probe trials together."}
-            )
+            compared = self.common_trials or self.repeat_trials
+            others = "catch, probe, common and repeat" if compared else "catch and probe"
+            raise ValidationError({"session_trials": f"Must exceed {others} trials together."})
+        if 2 * self.repeat_trials > self.training_trials:
+            raise ValidationError({"repeat_trials": "A session has too few others to repeat."})
 
     @property
     def folder(self) -> str:
@@ -364,14 +381,24 @@ class Study(models.Model):
         return wording.translated(english, self.language, self.medium)
 
     @property
-    def ordinary_trials(self) -> int:
+    def training_trials(self) -> int:
         """Trials in a session that train the embedding."""
         return self.session_trials - self.catch_trials - self.probe_trials
 
     @property
+    def ordinary_trials(self) -> int:
+        """Those of them that a round can choose."""
+        return self.training_trials - self.common_trials - self.repeat_trials
+
+    @property
+    def common_in_play(self) -> list[list[int]]:
+        """The common trials that new sessions get, each as its stimuli."""
+        return list(filter(set(self.retired).isdisjoint, self.common[: self.common_trials]))
+
+    @property
     def training_share(self) -> float:
         """The share of a session's judgments that are not probes."""
-        return self.ordinary_trials / (self.ordinary_trials + self.probe_trials)
+        return self.training_trials / (self.training_trials + self.probe_trials)
 
     @property
     def modelled(self) -> list[int] | range:

@@ -63,7 +63,8 @@ def keep_first_choice(reason: str, study_id: int) -> None:
 
 def _record_refined(study_id: int, starter: list[int]) -> None:
     unstarted = Study.objects.filter(pk=study_id, starter_by_label=True, sessions=None)
-    unstarted.update(starter=starter)
+    if unstarted.update(starter=starter, common=[]):
+        lifecycle.draw_common(lifecycle.locked(study_id))
 
 
 def _by_label(study: Study, feature_files: list[str]) -> list[int]:
