@@ -26,10 +26,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     birds = parser.parse_args().data / "birds"
+    print("| Call | Seconds | CPU seconds |\n|---|---|---|")
+    mean = np.random.default_rng(0).normal(0, 0.1, (3, 5000, 16))
+    large = similis.Model(tuple(map(str, range(5000))), mean, np.full_like(mean, 0.02))
+    timed("`matrix` of 5,000 stimuli", lambda: similis.matrix(large))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     judgments, images = similis.read_judgments(birds / "train.csv"), birds / "images"
     model = similis.fit(judgments)
     similis.plot_matrix(model, model.stimuli[:3]).savefig(io.BytesIO(), format="pdf")
-    print("| Call | Seconds | CPU seconds |\n|---|---|---|")
     timed("`matrix`", lambda: similis.matrix(model))
     timed("`matrix`, a bound by label", lambda: similis.matrix(model, labels="folder", bound="low"))
     timed("`consensus`", lambda: similis.consensus(model))
@@ -40,7 +44,4 @@ if __name__ == "__main__":
     timed("`plot_dimensions`", lambda: similis.plot_dimensions(model, images))
     timed("`learning_curve`", lambda: similis.learning_curve(judgments))
     timed("`reliability`", lambda: similis.reliability(judgments))
-    mean = np.random.default_rng(0).normal(0, 0.1, (3, 5000, model.dimensions))
-    large = similis.Model(tuple(map(str, range(5000))), mean, np.full_like(mean, 0.02))
-    timed("`matrix` of 5,000 stimuli", lambda: similis.matrix(large))
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB")
+    print(f"Peak memory of the large matrix: {peak:.2f} GB")

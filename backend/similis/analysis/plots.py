@@ -246,11 +246,12 @@ def plot_dimensions(
         raise SimilisError("No dimension is reproducible yet. More judgments may bring some out.")
     ends = zip(table["top"], table.get("bottom", [()] * len(table)), strict=True)
     rows = [[*highest, *lowest[::-1]] for highest, lowest in ends]
-    figure, axes = _sheet(rows, [[""] * len(row) for row in rows], images, margin=1)
+    figure, axes = _sheet(rows, [[""] * len(row) for row in rows], images, margin=1.2)
     scores = [f"\nr = {score:.2f}" * (model.members > 1) for score in table["reproducibility"]]
     titles = [_short(name, 16) + score for name, score in zip(table["name"], scores, strict=True)]
     axes.set_yticks(np.arange(len(rows)) + 0.5, titles, parse_math=False)
     axes.tick_params(length=0)
+    axes.set_anchor("E")
     if model.space != SPARSE:
         axes.axvline(len(rows[0]) / 2, color=_GREY, lw=0.8)
     return figure
