@@ -151,6 +151,18 @@ def release(
         write_pieces(output or Path(made.file_name), archive.chunks())
 
 
+@app.command()
+def report(slug: Slug, output: Output) -> None:
+    """Write one self-contained HTML file of a study's counts, reliability and figures."""
+    check_output(output)
+    study = find_study(slug)
+    with progress_bar("Reporting") as progress:
+        from similis_server.releases.reports import write_report
+
+        write_report(study, output, progress)
+    typer.echo(f"Wrote {output}.")
+
+
 def _see_through(row: "JudgmentFile | Release", description: str) -> None:
     """Run the row's jobs here, or wait for a worker that was quicker to claim one."""
     from similis_server.core.jobs.models import Job

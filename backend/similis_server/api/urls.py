@@ -18,6 +18,7 @@ from rest_framework.request import Request
 from similis_server.api import (
     charts,
     cors,
+    dimensions,
     earlier,
     exports,
     imports,
@@ -74,6 +75,7 @@ _of_a_study = [
         name="api-researcher",
     ),
     path("model.npz", rounds.ModelView.as_view(), name="model"),
+    path("dimensions/", dimensions.DimensionsView.as_view(), name="api-dimensions"),
     path("map/", rounds.MapView.as_view(), name="map"),
     *(
         path(f"judgments.{form}", exports.JudgmentsView.as_view(), {"form": form}, name=name)

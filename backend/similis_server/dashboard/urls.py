@@ -3,6 +3,7 @@ from django.urls import path
 
 from similis_server.dashboard import (
     account,
+    dimensions,
     images,
     people,
     preparation,
@@ -23,6 +24,7 @@ urlpatterns = [
     path("studies/<slug:slug>/", views.overview, name="study-overview"),
     path("studies/<slug:slug>/images/", images.image_list, name="study-images"),
     path("studies/<slug:slug>/images/<int:index>/", images.image_detail, name="study-images-one"),
+    path("studies/<slug:slug>/dimensions/", dimensions.dimension_list, name="study-dimensions"),
     path("studies/<slug:slug>/settings/", settings_page.edit_settings, name="study-settings"),
     path(
         "studies/<slug:slug>/settings/people/", people.people_settings, name="study-settings-people"

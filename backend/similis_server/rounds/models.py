@@ -84,6 +84,17 @@ class Basis(models.Model):
         return f"basis of {self.round}"
 
 
+class DimensionName(models.Model):
+    """A researcher's name for an axis, which is known again in later models by its `values`."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="dimension_names")
+    name = models.CharField(max_length=100)
+    values = models.JSONField(help_text="Of some stimuli, by name, when the axis was named.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def fits(study: Study) -> models.QuerySet[Round]:
     """The rounds that made a model, oldest first, since one last found nothing left to fit."""
     finished = study.rounds.filter(state=Round.State.FINISHED)

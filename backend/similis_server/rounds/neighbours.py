@@ -30,7 +30,7 @@ def map_of(fitted: Round) -> dict[str, object]:
 
 
 def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
-    model = _model(fitted.model_file)
+    model = stored_model(fitted.model_file)
     if name not in model.stimuli:
         raise NotFound(f"The model has no image named {name!r}.", "not_found")
     query = model.stimuli.index(name)
@@ -54,5 +54,5 @@ def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
 
 
 @lru_cache(maxsize=1)
-def _model(name: str) -> Model:
+def stored_model(name: str) -> Model:
     return files.fetch(name, partial(Model.load, trials=False))
