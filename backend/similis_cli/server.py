@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from similis_cli.database import connect, start_django
+from similis_cli.files import check_output
 from similis_cli.processes import Host, Port, sole_use
 from similis_cli.terminal import console, progress_bar
 
@@ -94,6 +95,7 @@ def add_user(
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(help="The ZIP to write.")]) -> None:
     """Save the database and every file in one archive. The server may be running."""
+    check_output(file)
     connect()
     from similis_server.core.backups.writer import write_backup
 

@@ -34,6 +34,7 @@ def model(tmp_path, monkeypatch):
         "fit a.csv --previous m.npz -o m.npz",
         "convert a.csv --to cblearn -o a.csv",
         "plates report data/comparison.csv -o data",
+        "backup data/similis.sqlite3",
         "fit a.csv -o data/similis.sqlite3",
         "select m.npz --count 1 -o data/similis.sqlite3-wal",
         "select m.npz --count 1 -o data/secret_key",
@@ -41,7 +42,8 @@ def model(tmp_path, monkeypatch):
     ],
 )
 def test_an_output_replaces_neither_an_input_nor_a_deployment(model, tmp_path, command):
-    for name in ("photos.zip", "photos/a.jpg", "data/secret_key", "data/comparison.csv"):
+    kept = ("secret_key", "comparison.csv", "curves.csv")
+    for name in ("photos.zip", "photos/a.jpg", *(f"data/{name}" for name in kept)):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("precious")
     (tmp_path / "link.csv").symlink_to("a.csv")

@@ -70,7 +70,10 @@ def with_whole_numbers(frame: pd.DataFrame, file: object) -> pd.DataFrame:
     spelt = {name: set(frame[name].dropna().unique()) for name in present}
     floats = [name for name in present if all(map(_WHOLE_AS_FLOAT.fullmatch, spelt[name]))]
     others: set[str] = set().union(*(spelt[name] for name in present if name not in floats))
-    if any(map(_WHOLE.fullmatch, others)) and not any(map(_WHOLE_AS_FLOAT.fullmatch, others)):
+    beside_integers = any(map(_WHOLE.fullmatch, others))
+    # In a table of both kinds of trial, every column has gaps and none is left as integers.
+    all_gapped = not others and frame[present].isna().any().all()
+    if (beside_integers or all_gapped) and not any(map(_WHOLE_AS_FLOAT.fullmatch, others)):
         return frame.assign(**{name: as_whole_numbers(frame[name]) for name in floats})
     every = others.union(*spelt.values())
     if all(_WHOLE.fullmatch(name) or _WHOLE_AS_FLOAT.fullmatch(name) for name in every):

@@ -24,7 +24,7 @@ from similis.tables import limits
 from similis.tables.cells import EMPTY_MARKS
 from similis.tables.numbers import as_numbers, decimal_mark, is_number
 from similis.tables.records import Records, numbered, under_header
-from similis.tables.sheets import Sheet
+from similis.tables.sheets import Sheet, refuse_several
 
 _UNITS = {"weight": "", "rt_ms": "ms", "rt_s": "s"}
 
@@ -55,6 +55,7 @@ class Reader:
         ]
         if not shapes:
             raise SimilisError(f"{self.label} has no header row, and no three columns of stimuli.")
+        refuse_several(list(dict.fromkeys(sheet for _, _, sheet in shapes)))
         _, width, sheet = max(shapes, key=lambda shape: shape[0])
         skip = next(row for row, cells in enumerate(sheet.head) if _width(cells) >= width)
         first = sheet.head[skip]

@@ -50,10 +50,10 @@ def test_a_mark_that_may_be_a_stimulus_is_not_guessed(read):
         read(CLEAN + "7,5,6,NA,NA,NA\n")
 
 
-@settings(max_examples=20, deadline=None)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(judgments=any_judgments())
 def test_numbered_stimuli_survive_pandas_and_r(tmp_path_factory, judgments):
-    table = to_frame(judgments).filter(regex="query|reference|choice")
+    table = to_frame(judgments).filter(regex="query|reference|choice|item|odd")
     numbers = table.map(judgments.stimuli.index, na_action="ignore").apply(pd.to_numeric)
     path = tmp_path_factory.mktemp("saved") / "a.csv"
     expected = to_frame(from_frame(numbers)).drop(columns="weight")
@@ -61,6 +61,14 @@ def test_numbered_stimuli_survive_pandas_and_r(tmp_path_factory, judgments):
     for options in ({}, {"na_rep": "NA", "float_format": "%d"}):
         numbers.to_csv(path, **options)
         pd.testing.assert_frame_equal(similis.read_judgments(path), expected)
+
+
+def test_a_mixed_table_in_which_pandas_made_every_column_a_float(read):
+    header = MIXED.partition(",group")[0]
+
+    table = read(f"{header}\n1.0,2.0,3.0,3.0,,,,\n,,,,4.0,1.0,2.0,1.0\n")
+
+    assert from_frame(table).stimuli == ("1", "2", "3", "4")
 
 
 def test_a_number_in_two_spellings_within_one_column_is_not_guessed(read):
@@ -84,6 +92,8 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_table(read):
     pd.testing.assert_frame_equal(read(content, "a.xlsx"), read(CLEAN))
     with pytest.raises(SimilisError, match="on the sheets 'monday', 'tuesday'"):
         read(workbook(monday=CLEAN, tuesday=CLEAN), "a.xlsx")
+    with pytest.raises(SimilisError, match="on the sheets 'a', 'b'"):
+        read(workbook(a="1,2,3\n2,3,4", b="3,4,5"), "a.xlsx", layout="triplets")
     with pytest.raises(SimilisError, match="row 2: the weight '#DIV/0!' is not a number"):
         read(workbook(data=f"{HEADER},weight\n5,6,7,8,8,6,#DIV/0!"), "a.xlsx")
 
