@@ -133,7 +133,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000_000
 CLIENT_TIMEOUT_SECONDS = max(1, environment.whole_number("SIMILIS_CLIENT_TIMEOUT", default=60))
-# Only `api.uploads.UploadView` takes files. They wait in the data directory, since /tmp is often
+# Only `transfers.UploadView` takes files. They wait in the data directory, since /tmp is often
 # memory and a ZIP can then be moved into place.
 FILE_UPLOAD_HANDLERS: list[str] = []
 FILE_UPLOAD_TEMP_DIR = DATA_DIR

@@ -1,7 +1,7 @@
 """A round as a chain of jobs: prepare, fit, combine, select, publish and finish.
 
 Stages hand each other files. Each returns the function that records its files and enqueues
-what comes next, which `jobs.running` calls exactly once. Only compute workers import this.
+what comes next, which `jobs.leases` calls exactly once. Only compute workers import this.
 """
 
 import json
