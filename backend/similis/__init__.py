@@ -29,12 +29,16 @@ if TYPE_CHECKING:
     from similis.errors import SimilisError
     from similis.evaluation.api import evaluate
     from similis.features.sources import read_features
+    from similis.groups.comparison import compare
+    from similis.groups.figure import plot_groups
+    from similis.groups.weights import weights
     from similis.judgments.sources import read_judgments
     from similis.selection.api import select
 
 __all__ = [
     "Model",
     "SimilisError",
+    "compare",
     "consensus",
     "dimensions",
     "evaluate",
@@ -48,6 +52,7 @@ __all__ = [
     "place",
     "plot_dendrogram",
     "plot_dimensions",
+    "plot_groups",
     "plot_leaderboard",
     "plot_learning_curve",
     "plot_map",
@@ -61,11 +66,13 @@ __all__ = [
     "score",
     "select",
     "similarities",
+    "weights",
 ]
 
 _MODULES = {
     "Model": "embedding.model",
     "SimilisError": "errors",
+    "compare": "groups.comparison",
     "consensus": "analysis.coordinates",
     "dimensions": "analysis.dimensions",
     "evaluate": "evaluation.api",
@@ -79,6 +86,7 @@ _MODULES = {
     "place": "embedding.api",
     "plot_dendrogram": "analysis.plots",
     "plot_dimensions": "analysis.plots",
+    "plot_groups": "groups.figure",
     "plot_leaderboard": "analysis.plots",
     "plot_learning_curve": "analysis.plots",
     "plot_map": "analysis.plots",
@@ -92,6 +100,7 @@ _MODULES = {
     "score": "embedding.api",
     "select": "selection.api",
     "similarities": "embedding.results.neighbours",
+    "weights": "groups.weights",
 }
 
 

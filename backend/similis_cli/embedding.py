@@ -45,6 +45,10 @@ def fit(
     space: Annotated[
         Space, typer.Option(case_sensitive=False, help="sparse gives non-negative dimensions.")
     ] = Space.EUCLIDEAN,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Give each of its values weights on the dimensions."),
+    ] = None,
     columns: Columns = None,
     layout: Layout = None,
     names: Names = None,
@@ -57,7 +61,7 @@ def fit(
     with progress_bar("Reading"):
         from similis.embedding import api
 
-        arrays = read_arrays(judgments, columns, layout, names)
+        arrays = read_arrays(judgments, columns, layout, names, by)
     if ignored := len(arrays) - len(arrays.usable()):
         console.print(f"Leaving out {ignored:,} catch trials and judgments of weight 0.")
     table = gather_features(images, [], features or []) if images or features else None
@@ -66,13 +70,15 @@ def fit(
         console.print(f"{lacking.size:,} stimuli have no features, such as {name}.")
     with progress_bar("Fitting") as progress:
         model = api.fit(
-            arrays, dimensions, members, table, previous, seed, progress, space=space.value
+            arrays, dimensions, members, table, previous, seed, progress, space=space.value, by=by
         )
     model.save(output)
     console.print(
         f"Fitted {len(model.stimuli):,} stimuli in {model.dimensions} dimensions to "
         f"{model.cutoff - ignored:,} judgments, and wrote {output}."
     )
+    if model.groups:
+        console.print(f"`similis weights` prints the weights of its {len(model.groups):,} groups.")
     if model.basis is not None:
         shares = (f"{name} {share:.0%}" for name, share in model.shares.items())
         console.print(f"What explains the positions: {', '.join(shares)}.")
@@ -120,9 +126,16 @@ def score(
     """Measure how well a model predicts judgments."""
     with progress_bar("Scoring"):
         from similis.embedding import api
+        from similis.embedding.model import Model
 
-        arrays = read_arrays(judgments, columns, layout, names)
-        result = api.score(model, arrays, seed, skip_unknown=skip_unknown)
+        fitted = Model.load(model)
+        by = fitted.views.grouping.by if fitted.views else None
+        arrays = read_arrays(judgments, columns, layout, names, by, needed=False)
+        result = api.score(fitted, arrays, seed, skip_unknown=skip_unknown)
+    if by and (others := result["judgments"] - result["in_known_groups"]):
+        console.print(
+            f"{others:,} judgments have no {by} that the model knows, and get no weights."
+        )
     if skipped := result.get("skipped"):
         console.print(f"Skipped {skipped:,} judgments that show stimuli which the model lacks.")
     if as_json:
@@ -141,6 +154,9 @@ def neighbours(
     ] = None,
     count: Annotated[int, typer.Option(min=1, help="Neighbours of each stimulus.")] = 10,
     level: Annotated[float, typer.Option(help="Mass of the credible intervals.")] = 0.9,
+    group: Annotated[
+        str | None, typer.Option(help="As this group sees them, if it was fitted with --by.")
+    ] = None,
 ) -> None:
     """Print the most similar stimuli as CSV, with credible intervals."""
     with progress_bar("Finding neighbours") as progress:
@@ -148,7 +164,7 @@ def neighbours(
         from similis.embedding.results.neighbours import neighbours as find
         from similis.interchange.formats import Table, write_csv
 
-        table = find(load(model), stimuli or None, count, level, progress)
+        table = find(load(model), stimuli or None, count, level, progress, group=group)
     kinds = {"stimulus": str, "neighbour": str, "rank": int}
     numbers = table.columns.drop(list(kinds))
     batches = (

@@ -49,13 +49,19 @@ _SQLITE = b"SQLite format 3\0"
 
 
 def read_arrays(
-    path: Path, columns: list[str] | None, layout: str | None, names: Path | None
+    path: Path,
+    columns: list[str] | None,
+    layout: str | None,
+    names: Path | None,
+    by: str | None = None,
+    *,
+    needed: bool = True,
 ) -> "Judgments":
-    """The judgments that a command's arguments describe."""
+    """The judgments that a command's arguments describe, grouped as `as_grouped` does."""
     from similis.judgments.options import checked_options
-    from similis.judgments.sources import read_judgment_arrays
+    from similis.judgments.sources import as_grouped
 
-    return read_judgment_arrays(path, checked_options(columns, layout, names))
+    return as_grouped(path, by, checked_options(columns, layout, names), needed=needed)
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:

@@ -13,6 +13,7 @@ from similis_cli import (
     embedding,
     evaluation,
     features,
+    groups,
     images,
     plan,
     plates,
@@ -37,6 +38,7 @@ app.add_typer(server.app)
 app.add_typer(study.app, name="study")
 app.add_typer(recruit.app, name="recruit")
 app.add_typer(embedding.app)
+app.add_typer(groups.app)
 app.add_typer(analysis.app)
 app.add_typer(features.app)
 app.add_typer(selection.app)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from similis.selection.sizes import STRATEGIES, Strategy, Task, design_of
+from similis.errors import SimilisError
+from similis.selection.sizes import REAL_TRIALS_PER_SESSION, STRATEGIES, Strategy, Task, design_of
 from similis_cli.files import check_output
 from similis_cli.terminal import console, progress_bar
 
@@ -80,8 +81,30 @@ def simulate(
     references: References = None,
     choose: Choose = None,
     task: TaskName = "rank",
+    weight: Annotated[
+        list[float] | None,
+        typer.Option(
+            help="Give the power of `similis compare` instead, if a second group has this weight "
+            "on the first dimension. Repeat it for the next ones."
+        ),
+    ] = None,
+    participants: Annotated[int, typer.Option(help="With --weight: in each group.")] = 20,
+    trials: Annotated[
+        int, typer.Option(help="With --weight: for each participant.")
+    ] = REAL_TRIALS_PER_SESSION,
+    weight_spread: Annotated[
+        float, typer.Option(help="With --weight: the sd of participants' own log weights.")
+    ] = 0.2,
+    studies: Annotated[
+        int, typer.Option(min=1, max=10_000, help="With --weight: how many to simulate.")
+    ] = 100,
 ) -> None:
-    """Compare strategies on a known embedding with simulated participants."""
+    """Try strategies, or a comparison of groups, with simulated participants."""
+    if weight and (judgments is not None or strategy):
+        raise SimilisError(
+            "--weight simulates random trials, and takes --participants and --trials in place of "
+            "--judgments and --strategy."
+        )
     with progress_bar("Loading"):
         from similis.simulation.curves import learning_curves, round_totals
         from similis.simulation.figure import curves_figure
@@ -92,7 +115,6 @@ def simulate(
         points = invent_truth(100 if images is None else images, dimensions)
     else:
         points = read_truth(truth, images)
-    totals = round_totals(24 * len(points) if judgments is None else judgments, rounds)
     design = design_of(references, choose, task)
     conditions = Conditions(
         sensitivity_spread=sensitivity_spread,
@@ -104,6 +126,19 @@ def simulate(
         choose=design.choose,
         rule=design.rule,
     )
+    if weight:
+        from similis.simulation.power import TwoGroups, power_of
+
+        plan = TwoGroups(weight, participants, trials, weight_spread)
+        with progress_bar("Simulating") as progress:
+            power, low, high = power_of(points, plan, conditions, studies, progress)
+        print(
+            f"Power {power:.0%} at p = 0.05 (95% interval {low:.0%} to {high:.0%}), from "
+            f"{studies:,} simulated studies of {len(points):,} images with two groups of "
+            f"{participants:,} participants who answer {trials:,} trials each."
+        )
+        return
+    totals = round_totals(24 * len(points) if judgments is None else judgments, rounds)
     usual = [name for name in STRATEGIES if task == "rank" or name != "paper"]
     strategies = list(dict.fromkeys(name.lower() for name in strategy or usual))
     output.mkdir(parents=True, exist_ok=True)

@@ -35,7 +35,7 @@ COLUMN, PAGE = 3.5, 7.0
 MOST_NAMED = 60
 MOST_ORDERED = 3000
 
-_FONT, _LINE = 7, 0.125
+FONT, _LINE = 7, 0.125
 _LONGEST_NAME = 28
 _MOST_IN_A_LEGEND = len(COLOURS) * len(MARKERS)
 _MOST_FINELY_ORDERED = 500
@@ -43,7 +43,9 @@ _EXAMPLES, _MOST_NEIGHBOURS = 6, 20
 _GREY = "#555555"
 
 
-class _Figure(Figure):
+class NotebookFigure(Figure):
+    """A figure that a notebook can show."""
+
     def _repr_png_(self) -> bytes:
         """Without this, a notebook shows a figure only once pyplot has been used."""
         memory = io.BytesIO()
@@ -68,14 +70,14 @@ def plot_map(
     else:
         figure, axes = _canvas(PAGE, 5)
         part = ""
-        if not _scatter(axes, points, model.stimuli, labels) or len(points) <= MOST_NAMED:
-            _name_points(axes, points, model.stimuli)
+        if not mark_points(axes, points, model.stimuli, labels) or len(points) <= MOST_NAMED:
+            name_points(axes, points, model.stimuli)
     axes.set(xticks=[], yticks=[], frame_on=False)
-    axes.set_xlabel(f"{part}Rank correlation with the similarities: {fidelity:.2f}", size=_FONT)
+    axes.set_xlabel(f"{part}Rank correlation with the similarities: {fidelity:.2f}", size=FONT)
     return figure
 
 
-def _scatter(
+def mark_points(
     axes: Axes, points: NDArray[Any], stimuli: Sequence[str], labels: Labels | None
 ) -> bool:
     """Draw the points, and say whether a legend tells them apart."""
@@ -94,23 +96,23 @@ def _scatter(
         for kind, colour, marker in zip(kinds, cycle(COLOURS), cycle(MARKERS), strict=False)
     ]
     legend = axes.legend(
-        marks, map(_short, kinds), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
+        marks, map(short, kinds), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
     )
     for text, handle in zip(legend.get_texts(), legend.legend_handles, strict=True):
-        text.set(parse_math=False, size=_FONT)
+        text.set(parse_math=False, size=FONT)
         handle.set(sizes=[18])  # type: ignore[union-attr]
     return True
 
 
-def _name_points(axes: Axes, points: NDArray[Any], stimuli: Sequence[str]) -> None:
+def name_points(axes: Axes, points: NDArray[Any], stimuli: Sequence[str]) -> None:
     """Name each point, in a random order, unless that would cover an earlier name."""
     axes.margins(0.08)
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     taken: list[Any] = []
     for index in np.random.default_rng(0).permutation(len(points))[: 5 * MOST_NAMED]:
-        name = _short(stimuli[index].rpartition("/")[2])
+        name = short(stimuli[index].rpartition("/")[2])
         text = axes.annotate(name, points[index], (0, 3), textcoords="offset points", ha="center")
-        text.set(size=_FONT - 1, parse_math=False, in_layout=False)
+        text.set(size=FONT - 1, parse_math=False, in_layout=False)
         if (box := text.get_window_extent().padded(4)).count_overlaps(taken):
             text.remove()
         else:
@@ -129,15 +131,15 @@ def plot_matrix(
     side = max(COLUMN, _LINE * 0.8 * len(table) + 2.2) if named else COLUMN
     figure, axes = _canvas(min(side + 0.6, PAGE) if named else side, min(side, PAGE) - 0.4)
     bar = figure.colorbar(axes.imshow(values, cmap="cividis", interpolation="nearest"), shrink=0.7)
-    bar.set_label("Similarity", size=_FONT)
-    bar.ax.tick_params(labelsize=_FONT)
-    names = [_short(name) for name in table.index[order]] if named else []
+    bar.set_label("Similarity", size=FONT)
+    bar.ax.tick_params(labelsize=FONT)
+    names = [short(name) for name in table.index[order]] if named else []
     axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
     axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.set(frame_on=False)
     axes.tick_params(length=0)
     if not named:
-        axes.set_xlabel(f"{len(table):,} {'stimuli' if labels is None else 'labels'}", size=_FONT)
+        axes.set_xlabel(f"{len(table):,} {'stimuli' if labels is None else 'labels'}", size=FONT)
     return figure
 
 
@@ -152,7 +154,7 @@ def plot_dendrogram(
     def leaf_name(node: int) -> str:
         members = np.array(nodes[node].pre_order())
         within = np.nansum(table.to_numpy()[np.ix_(members, members)], axis=1)
-        name = _short(table.index[members[within.argmax()]])
+        name = short(table.index[members[within.argmax()]])
         return f"{name} and {len(members) - 1} more" if len(members) > 1 else name
 
     leaves = min(len(table), MOST_NAMED if len(table) <= MOST_NAMED else MOST_NAMED // 2)
@@ -163,7 +165,7 @@ def plot_dendrogram(
     axes.plot(np.transpose(drawn["dcoord"]), np.transpose(drawn["icoord"]), COLOURS[0], lw=0.8)
     axes.set_yticks(5 + 10 * np.arange(leaves), drawn["ivl"], parse_math=False)
     axes.set(ylim=(10 * leaves, 0), xlim=(0, None))
-    axes.set_xlabel("Dissimilarity", size=_FONT)
+    axes.set_xlabel("Dissimilarity", size=FONT)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     return figure
@@ -223,11 +225,11 @@ def _sheet(
     for row, column in cells.tolist():
         note = notes[row][column]
         if images is None:
-            words = f"{_short(names[row][column], int(18 * cell))}\n{note}".rstrip()
+            words = f"{short(names[row][column], int(18 * cell))}\n{note}".rstrip()
             text = axes.text(column + 0.5, row + 0.5, words, ha="center", va="center")
         else:
             text = axes.text(column + 0.06, row + 0.94, note, va="bottom", bbox=backing)
-        text.set(size=_FONT - 1, parse_math=False, in_layout=False)
+        text.set(size=FONT - 1, parse_math=False, in_layout=False)
     return figure, axes
 
 
@@ -248,7 +250,7 @@ def plot_dimensions(
     rows = [[*highest, *lowest[::-1]] for highest, lowest in ends]
     figure, axes = _sheet(rows, [[""] * len(row) for row in rows], images, margin=1.2)
     scores = [f"\nr = {score:.2f}" * (model.members > 1) for score in table["reproducibility"]]
-    titles = [_short(name, 16) + score for name, score in zip(table["name"], scores, strict=True)]
+    titles = [short(name, 16) + score for name, score in zip(table["name"], scores, strict=True)]
     axes.set_yticks(np.arange(len(rows)) + 0.5, titles, parse_math=False)
     axes.tick_params(length=0)
     axes.set_anchor("E")
@@ -264,13 +266,13 @@ def plot_learning_curve(curve: pd.DataFrame) -> Figure:
     chance = 100 * curve["chance"].iloc[0]
     axes.axhline(chance, color=_GREY, linestyle="--", lw=0.8)
     axes.text(0.99, chance, "Chance", transform=axes.get_yaxis_transform()).set(
-        size=_FONT, ha="right", va="bottom"
+        size=FONT, ha="right", va="bottom"
     )
     axes.set_xscale("log")
     axes.set_xticks(curve["judgments"], [f"{count:,}" for count in curve["judgments"]])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_xlabel("Judgments fitted", size=_FONT)
-    axes.set_ylabel("Held-out triplet accuracy, %", size=_FONT)
+    axes.set_xlabel("Judgments fitted", size=FONT)
+    axes.set_ylabel("Held-out triplet accuracy, %", size=FONT)
     return figure
 
 
@@ -299,10 +301,10 @@ def plot_leaderboard(
     for name, level in levels_of(shown[0], measure).items():
         axes.axvline(scale * level, color=_GREY, linestyle="--", lw=0.8)
         above = axes.get_xaxis_transform()
-        axes.text(scale * level, 1.02, name.split(":")[0], transform=above, size=_FONT, ha="center")
-    axes.set_yticks(range(len(shown)), [_short(title_of(row)) for row in shown], parse_math=False)
+        axes.text(scale * level, 1.02, name.split(":")[0], transform=above, size=FONT, ha="center")
+    axes.set_yticks(range(len(shown)), [short(title_of(row)) for row in shown], parse_math=False)
     axes.set_ylim(len(shown) - 0.4, -0.6)
-    axes.set_xlabel(f"{TITLES[measure]} ({distance})", size=_FONT)
+    axes.set_xlabel(f"{TITLES[measure]} ({distance})", size=FONT)
     return figure
 
 
@@ -314,14 +316,14 @@ def figure_format(path: Path) -> str:
 
 
 def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = _Figure(figsize=(width, height), dpi=300, layout="constrained")
+    figure = NotebookFigure(figsize=(width, height), dpi=300, layout="constrained")
     axes = figure.subplots()
-    axes.tick_params(labelsize=_FONT)
+    axes.tick_params(labelsize=FONT)
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
 
-def _short(name: str, most: int = _LONGEST_NAME) -> str:
+def short(name: str, most: int = _LONGEST_NAME) -> str:
     """Cut in the middle, since names often differ at either end."""
     if len(name) <= most:
         return name

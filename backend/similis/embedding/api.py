@@ -18,7 +18,7 @@ from similis.features import thingsvision
 from similis.features.sources import read_features
 from similis.features.table import Features
 from similis.judgments.arrays import Judgments
-from similis.judgments.sources import FilePath, Source, as_judgments
+from similis.judgments.sources import FilePath, Source, as_grouped
 from similis.progress import Progress, silent
 from similis.stimuli.sources import Skipped
 
@@ -33,6 +33,7 @@ def fit(
     progress: Progress = silent,
     *,
     space: str = EUCLIDEAN,
+    by: str | None = None,
 ) -> Model:
     """Fit an ensemble of embeddings to similarity judgments, by drawing from their posterior.
 
@@ -56,8 +57,11 @@ def fit(
         "euclidean", or "sparse" for non-negative dimensions that can be read one by one. There,
         `dimensions` is the most to keep, nothing is held out, and `features` and `previous` are
         refused.
+    by
+        A column, such as "participant" or "condition". Each of its values then gets weights of its
+        own on the shared dimensions. A judgment whose cell is empty counts for the shared ones.
     """
-    arrays = as_judgments(judgments)
+    arrays = as_grouped(judgments, by)
     if isinstance(previous, str | os.PathLike):
         previous = Model.load(previous)
     stimuli = tuple(dict.fromkeys((*(previous.stimuli if previous else ()), *arrays.stimuli)))
@@ -87,10 +91,12 @@ def score(
     """The model's `log_loss` and `triplet_accuracy`, and the number of `judgments` scored.
 
     `skip_unknown` leaves out the judgments that show a stimulus which the model lacks, and adds
-    their number as `skipped`.
+    their number as `skipped`. A model that was fitted by a column uses that column wherever it
+    knows the value, and counts those judgments as `in_known_groups`.
     """
     model = Model.load(model) if isinstance(model, str | os.PathLike) else model
-    usable = as_judgments(judgments).usable()
+    by = model.views.grouping.by if model.views else None
+    usable = as_grouped(judgments, by, needed=False).usable()
     known = usable.showing_only(model.stimuli)
     if not known.all() and not (skip_unknown and known.any()):
         shown = compress(usable.stimuli, usable.judged())

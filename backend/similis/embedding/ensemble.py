@@ -17,6 +17,7 @@ from similis.embedding.model import MemberRecord, Model
 from similis.embedding.results.checks import check_held_out
 from similis.embedding.results.scoring import predictive_losses
 from similis.embedding.sparse.search import fit_sparse
+from similis.embedding.views import Views
 from similis.errors import SimilisError
 from similis.features.table import Features
 from similis.judgments.arrays import PAD, Judgments, index_in
@@ -24,6 +25,7 @@ from similis.progress import Progress, silent
 
 MAX_MEMBERS = FOLDS
 MAX_DIMENSIONS = 128
+MAX_GROUPS = 50_000
 NO_FOLD = -1
 _FLAT_SD = 1e-6
 _MANY_HELD_OUT = 4000
@@ -60,6 +62,8 @@ def fit_ensemble(
         raise SimilisError(f"space must be {' or '.join(SPACES)}, not {space!r}.")
     if space == SPARSE and (features or previous):
         raise SimilisError("The sparse space takes no images, features or previous model.")
+    if space == SPARSE and judgments.grouping:
+        raise SimilisError("The sparse space cannot be fitted by a column.")
     progress(0, members + 1)
     plan = plan_ensemble(
         judgments,
@@ -152,6 +156,7 @@ def fit_member(
             deviations=fit.draws.deviations[None],
             basis=basis,
             loadings=None if basis is None else fit.loadings[None],
+            views=fit.views,
         )
         if not heldout:
             return model
@@ -200,6 +205,8 @@ def combine(members: Sequence[Model]) -> Model:
         "deviations": joined("deviations", 2),
         "loadings": joined("loadings", 3),
     }
+    if views := [each.views for each in members if each.views is not None]:
+        arrays["views"] = Views.concatenate(views)
     records = tuple(record for member in members for record in member.records)
     return replace(members[0], records=records, **arrays)
 
@@ -214,6 +221,13 @@ def _usable(judgments: Judgments) -> Judgments:
         raise SimilisError(
             "There is nothing to fit: no judgments, or only catch trials and weight 0."
         )
+    if usable.grouping:
+        count = np.count_nonzero(np.bincount(usable.group + 1)[1:])
+        if not 2 <= count <= MAX_GROUPS:
+            raise SimilisError(
+                f"The column {usable.grouping.by} must hold 2 to {MAX_GROUPS:,} different values, "
+                f"and it holds {count:,}."
+            )
     weight = usable.weight.astype(np.float64)
     weight *= weight.sum() / np.square(weight).sum()
     return replace(usable, weight=(weight / copies(usable)).clip(1e-30).astype(np.float32))

@@ -14,6 +14,7 @@ from similis.array_types import Floats, Indexes
 from similis.embedding.definition.basis import Basis
 from similis.embedding.definition.spaces import EUCLIDEAN, SPACES
 from similis.embedding.draws import BYTE_SD, Draws, draw_count, mirrored_noise
+from similis.embedding.views import Views
 from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
 from similis.judgments.arrays import PAD, Trials, index_in
@@ -92,6 +93,8 @@ class Model:
         The map from features to positions, for `place`; None without features.
     space
         How positions give similarities: a key of `SPACES`.
+    views
+        How each group weighs the dimensions, if it was fitted `by` a column.
     """
 
     stimuli: tuple[str, ...]
@@ -108,6 +111,7 @@ class Model:
     basis: Basis | None = None
     loadings: Floats | None = None
     space: str = EUCLIDEAN
+    views: Views | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stimuli", tuple(self.stimuli))
@@ -129,6 +133,11 @@ class Model:
             raise SimilisError("A model must name each stimulus once.")
         if self.space not in SPACES:
             raise SimilisError(f"A model's space is one of {', '.join(SPACES)}, not {self.space}.")
+        if self.views is not None and (
+            self.deviations is None
+            or self.views.axes.shape[:3] != (shape[0], self.deviations.shape[-1], shape[2])
+        ):
+            raise SimilisError("A model's groups must have axes for each of its draws.")
         if self.trials:
             query, references = self.trials.query, self.trials.references
             in_range = query.min() >= 0 and max(query.max(), references.max()) < len(self.stimuli)
@@ -217,7 +226,37 @@ class Model:
         """One member, as a model of its own."""
         arrays = {name: getattr(self, name) for name in ("mean", "sd", "deviations", "loadings")}
         own: dict[str, Any] = {k: v[index, None] for k, v in arrays.items() if v is not None}
-        return replace(self, records=self.records[index : index + 1], **own)
+        views = None if self.views is None else self.views.member(index)
+        return replace(self, records=self.records[index : index + 1], views=views, **own)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The names of the groups that it was fitted by, if any."""
+        return () if self.views is None else self.views.grouping.names
+
+    def known_views(self) -> Views:
+        """`views`, or a refusal that says how to get them."""
+        if self.views is None:
+            raise SimilisError("This model has no groups. Fit it with `by`, or --by COLUMN.")
+        return self.views
+
+    def of_group(self, group: object) -> Self:
+        """The embedding as one group sees it, apart from its sensitivity; for None, the model.
+
+        Every group's faces the same way and has the same radius, so they can be laid side by side.
+        """
+        if group is None:
+            return self
+        views = self.known_views()
+        index, members = views.index(group), []
+        for member in range(self.members):
+            maps = views.maps(member, index)
+            points = np.stack([self.draw(member, draw) @ each for draw, each in enumerate(maps)])
+            members.append(Draws.of(points))
+        mean, sd, deviations = map(np.stack, zip(*members, strict=True))
+        return replace(
+            self, mean=mean, sd=sd, deviations=deviations, views=None, basis=None, loadings=None
+        )
 
     def over(self, stimuli: Sequence[str]) -> Self:
         """The model of some of its stimuli, in that order, with the trials that show no others."""
@@ -259,6 +298,8 @@ class Model:
             arrays |= asdict(self.trials)
         if self.basis is not None:
             arrays |= self.basis.arrays()
+        if self.views is not None:
+            arrays |= self.views.arrays()
         write_arrays(file, {name: array for name, array in arrays.items() if array is not None})
 
     @classmethod
@@ -295,6 +336,7 @@ class Model:
                 basis=Basis.from_arrays(arrays) if "loadings" in arrays else None,
                 loadings=arrays.get("loadings"),
                 space=about.get("space", EUCLIDEAN),
+                views=Views.from_arrays(arrays) if "by" in arrays else None,
             )
         except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise SimilisError(f"This model file is damaged: {error}.") from error

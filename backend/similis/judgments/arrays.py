@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,7 +27,7 @@ position among the three: 0, 1 or 2.
 Rows = slice | NDArray[np.integer[Any]] | NDArray[np.bool_]
 
 _REQUIRED = ("query", "references", "choices", "weight", "session")
-_DEFAULTS = {"rule": RANK, "participant": PAD}
+_DEFAULTS = {"rule": RANK, "participant": PAD, "group": PAD}
 _COLUMNS = (*_REQUIRED, *_DEFAULTS)
 _TYPES = {"weight": np.float32, "rule": np.int8}
 
@@ -61,6 +61,13 @@ def index_in(names: Iterable[object], stimuli: Sequence[str]) -> NDArray[np.int3
     """The position of each of `names` among `stimuli`, or `PAD` where it is absent."""
     position = {name: index for index, name in enumerate(stimuli)}
     return np.array([position.get(str(name), PAD) for name in names], dtype=np.int32)
+
+
+class Grouping(NamedTuple):
+    """The column that splits judgments into groups, and the groups' names."""
+
+    by: str
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +130,9 @@ class Judgments:
         (N,) `RANK`, the default, or `ODD_ONE_OUT`, which gives `choices` another meaning.
     participant
         (N,) like `session`, for the person who answered. The default is -1.
+    group, grouping
+        (N,) indexes into the names of `grouping`, or -1. They count only where it is given, and
+        `concatenate` and `save` do not keep it.
     """
 
     stimuli: tuple[str, ...]
@@ -133,6 +143,8 @@ class Judgments:
     session: NDArray[np.int32]
     rule: NDArray[np.int8] = field(default_factory=_unset)
     participant: NDArray[np.int32] = field(default_factory=_unset)
+    group: NDArray[np.int32] = field(default_factory=_unset)
+    grouping: Grouping | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stimuli", tuple(self.stimuli))
@@ -147,6 +159,7 @@ class Judgments:
             (self.references, PAD, len(self.stimuli)),
             (self.choices, PAD, MAX_REFERENCES),
             (self.rule, RANK, ODD_ONE_OUT + 1),
+            (self.group, PAD, len(self.grouping.names) if self.grouping else np.inf),
         ):
             if indexes.size and not low <= indexes.min() <= indexes.max() < high:
                 raise SimilisError("The judgments hold an index that is out of range.")
@@ -202,6 +215,13 @@ class Judgments:
         return replace(
             self, stimuli=tuple(stimuli), query=index[self.query], references=index[self.references]
         )
+
+    def grouped_as(self, grouping: Grouping | None) -> Self:
+        """The same judgments in another's groups. Those of any other group belong to none."""
+        if grouping is None or self.grouping is None or grouping.by != self.grouping.by:
+            return replace(self, group=_unset(), grouping=grouping)
+        index = np.append(index_in(self.grouping.names, grouping.names), np.int32(PAD))
+        return replace(self, group=index[self.group], grouping=grouping)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

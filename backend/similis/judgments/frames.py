@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from similis.errors import SimilisError
-from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments, plain_name
+from similis.judgments.arrays import MAX_REFERENCES, PAD, Grouping, Judgments, plain_name
 from similis.judgments.columns import (
     CHOICES,
     COLUMNS,
@@ -18,6 +19,7 @@ from similis.judgments.columns import (
     REFERENCES,
     STIMULI,
     column_name,
+    letters_of,
     stimulus_columns,
 )
 
@@ -66,6 +68,26 @@ def from_frame(frame: pd.DataFrame, source: str = "The judgments") -> Judgments:
     session, people = _groups(frame, "participant", "session"), _groups(frame, "participant")
     weight, rule = _weights(frame, refuse), is_odd.astype(np.int8)
     return Judgments(stimuli, shown[0], shown[1:].T, choices.T, weight, session, rule, people)
+
+
+def with_groups(
+    judgments: Judgments, frame: pd.DataFrame, by: str, *, needed: bool = True
+) -> Judgments:
+    """The judgments of `frame`, grouped by one of its columns. An empty cell is in no group."""
+    headings = [heading for heading in frame.columns if heading == by]
+    headings = headings or [each for each in frame.columns if letters_of(each) == letters_of(by)]
+    if len(headings) > 1:
+        raise SimilisError(f"The judgments have more than one column {by}.")
+    if not headings and needed:
+        others = [str(each) for each in frame.columns if column_name(each) not in STIMULI]
+        raise SimilisError(
+            f"The judgments have no column {by}. Beside the trials they have "
+            f"{', '.join(others[:30]) or 'none'}."
+        )
+    if not headings:
+        return judgments
+    names, codes = encode([frame[headings[0]]], "The judgments")
+    return replace(judgments, group=codes[0], grouping=Grouping(by, names))
 
 
 def to_frame(judgments: Judgments) -> pd.DataFrame:

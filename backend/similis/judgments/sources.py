@@ -15,7 +15,7 @@ from similis.files import Entry, ending
 from similis.judgments import psiz
 from similis.judgments.archive import DAMAGE, names_from, read_arrays
 from similis.judgments.arrays import PAD, Judgments
-from similis.judgments.frames import decode, from_frame
+from similis.judgments.frames import decode, from_frame, to_frame, with_groups
 from similis.judgments.layouts import next_table
 from similis.judgments.names import (
     with_names,
@@ -75,11 +75,31 @@ def read_judgment_arrays(path: Source, options: Options | None = None) -> Judgme
 
 def as_judgments(judgments: Judgments | Source) -> Judgments:
     """Checked arrays from whatever a call was given."""
+    return as_grouped(judgments, None)
+
+
+def as_grouped(
+    judgments: Judgments | Source,
+    by: str | None,
+    options: Options | None = None,
+    *,
+    needed: bool = True,
+) -> Judgments:
+    """Checked arrays, in the groups of the column `by`, or in none if that is None.
+
+    `options` say how to read a file. Judgments that lack the column are refused if it is `needed`.
+    """
     if isinstance(judgments, Judgments):
-        return judgments
-    if isinstance(judgments, pd.DataFrame) and is_own(list(map(str, judgments.columns))):
-        return from_frame(judgments)
-    return read_judgment_arrays(judgments)
+        if by is None:
+            return judgments.grouped_as(None) if judgments.grouping else judgments
+        if judgments.grouping and judgments.grouping.by == by:
+            return judgments
+        table, arrays = to_frame(judgments), judgments
+    elif isinstance(judgments, pd.DataFrame) and is_own(list(map(str, judgments.columns))):
+        table, arrays = judgments, from_frame(judgments)
+    else:
+        table, arrays = read_both(judgments, options)
+    return arrays if by is None else with_groups(arrays, table, by, needed=needed)
 
 
 def read_both(source: Source, options: Options | None = None) -> tuple[pd.DataFrame, Judgments]:

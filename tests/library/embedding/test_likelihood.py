@@ -55,7 +55,7 @@ def test_every_odd_one_has_the_probability_that_enumeration_gives():
 @settings(max_examples=30)
 @given(any_judgments(), st.sampled_from([1, 3, 4, 7, 9, 16, 17]))
 def test_the_gradients_match_the_oracle(judgments, dimensions):
-    blocks, rows, judged, _ = make_blocks(judgments, np.random.default_rng(0))
+    blocks, rows, judged, *_ = make_blocks(judgments, np.random.default_rng(0))
     points, session = truth(12, dimensions), np.empty(len(judgments), dtype=int)
     session[rows[rows >= 0]] = blocks.session[rows >= 0]
     logs = np.linspace(-0.4, 0.4, session.max() + 1)

@@ -18,12 +18,13 @@ from similis.embedding.inference.levels import level_prior
 from similis.embedding.inference.likelihood import add_probabilities
 from similis.embedding.inference.posterior import Posterior
 from similis.embedding.inference.vectors import to_vectors
-from similis.judgments.arrays import Judgments
+from similis.judgments.arrays import Grouping, Judgments
 from tests.library.embedding.simulated import in_sessions, odd_one_out, simulate, truth
 
 POINTS = truth(12, 2)
 PARTS = [simulate(POINTS, 30), simulate(POINTS, 20, shown=3, ranked=1), odd_one_out(POINTS, 20)]
 MIXED = replace(in_sessions(Judgments.concatenate(PARTS), 25), weight=np.linspace(0.5, 1.5, 70))
+GROUPED = replace(MIXED, group=np.arange(70) % 4 - 1, grouping=Grouping("age", ("a", "b", "c")))
 FEATURES = {"a": truth(12, 3, 1, 0.5).astype("f"), "b": truth(12, 2, 2, 0.5).astype("f")}
 
 
@@ -33,9 +34,9 @@ def clean_pyro():
     pyro.set_rng_seed(0)
 
 
-def random_state(components, seed):
+def random_state(judgments, components, seed):
     rng = np.random.default_rng(seed)
-    posterior = Posterior(make_blocks(MIXED, np.random.default_rng(0)), components, 3)
+    posterior = Posterior(make_blocks(judgments, np.random.default_rng(0)), components, 3)
     posterior.at.flat[:] += 0.4 * rng.standard_normal(len(posterior.at.flat))
     posterior.cluster[:] = rng.integers(posterior.sizes[-2], size=12)
     return posterior
@@ -44,24 +45,28 @@ def random_state(components, seed):
 def fast_density(posterior):
     """The compiled likelihood and level prior, and the normal priors that `gradient` includes."""
     at, blocks = posterior.at, posterior.blocks
-    total = 0.0
+    total, metric = 0.0, ()
+    if metrics := posterior.metrics():
+        metric = 4 * metrics.group, to_vectors(metrics.squares).ravel()
     for session, factor in enumerate(posterior.sensitivities()):
         chances = np.zeros(blocks.weight.shape)
-        add_probabilities(to_vectors(factor * posterior.positions()), *blocks[:2], chances)
+        add_probabilities(to_vectors(factor * posterior.positions()), *blocks[:2], chances, *metric)
         total += (blocks.weight * np.log(chances))[blocks.session == session].sum()
     unused = np.zeros(8, dtype="f")
     total += level_prior(
         at.source_level, at.dimension_level, posterior.usual_levels, unused, unused
     )
     scores = [at.effects, at.sharpness, at.scale_noise / 0.4, (at.log_spread - np.log(0.35)) / 0.4]
+    scores += [at.leaning, at.group_level - np.log(0.15)]
     return total - sum(np.square(each).sum() for each in scores) / 2
 
 
-def pyro_density(posterior, components):
+def pyro_density(judgments, posterior, components):
     """The program's log density and its gradient, in the sampler's coordinates."""
     names = ["effects", "scale_noise", "source_level", "dimension_level", "sharpness", "log_spread"]
+    names += ["leaning", "group_level"] if judgments.grouping else []
     leaves = [torch.tensor(getattr(posterior.at, name), requires_grad=True) for name in names]
-    effects, noise, source, dimension, sharpness, log_spread = leaves
+    effects, noise, source, dimension, sharpness, log_spread = leaves[:6]
     level = source[:, None] + dimension
     scale = (level + noise).exp()
     *loadings, centres, own = effects.split(posterior.sizes.tolist())
@@ -78,8 +83,9 @@ def pyro_density(posterior, components):
         "log_spread": log_spread[0],
         "sharpness": sharpness,
     }
+    values |= dict(zip(names[6:], leaves[6:], strict=True))
     program = poutine.condition(embedding_program, values)
-    trace = poutine.trace(program).get_trace(MIXED, 3, components)
+    trace = poutine.trace(program).get_trace(judgments, 3, components)
     # The program sums over clusters, where the sampler holds one and standardises the rest.
     within = trace.nodes["position"]["fn"].component_distribution.log_prob(position[:, None])
     held = within.log_softmax(dim=1)[range(12), posterior.cluster].sum()
@@ -88,11 +94,12 @@ def pyro_density(posterior, components):
 
 
 @pytest.mark.parametrize("components", [no_components(12), Components(FEATURES, np.ones(12, bool))])
-def test_the_fast_path_has_the_programs_value_and_gradient(components):
+@pytest.mark.parametrize("judgments", [MIXED, GROUPED], ids=["pooled", "grouped"])
+def test_the_fast_path_has_the_programs_value_and_gradient(judgments, components):
     offsets = []
     for seed in range(3):
-        posterior = random_state(components, seed)
-        value, gradient = pyro_density(posterior, components)
+        posterior = random_state(judgments, components, seed)
+        value, gradient = pyro_density(judgments, posterior, components)
         offsets.append(value - fast_density(posterior))
 
         assert posterior.gradient(*posterior.pulls()) == pytest.approx(gradient, abs=0.01, rel=1e-3)

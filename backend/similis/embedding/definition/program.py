@@ -13,7 +13,7 @@ from torch import Tensor
 
 from similis.embedding.definition import prior
 from similis.embedding.definition.basis import Components, no_components
-from similis.embedding.definition.rules import ranked_options, session_shares
+from similis.embedding.definition.rules import group_shares, ranked_options, session_shares
 from similis.embedding.definition.spaces import BETA
 from similis.judgments.arrays import Judgments
 
@@ -34,7 +34,10 @@ def embedding_program(
     position = _positions(components or no_components(len(judgments.stimuli)), dimensions)
     options, shapes = ranked_options(judgments)
     first, second = (torch.as_tensor(ends, dtype=torch.long) for ends in options)
-    distance = (position[first] - position[second]).square().sum(dim=-1).add(1e-12).sqrt()
+    gap = position[first] - position[second]
+    if judgments.grouping is not None:
+        gap = gap * _stretches(judgments, dimensions)[:, None]
+    distance = gap.square().sum(dim=-1).add(1e-12).sqrt()
     observe_picks(-BETA * _sensitivities(judgments)[:, None] * distance, shapes, judgments)
 
 
@@ -96,6 +99,17 @@ def _sensitivities(judgments: Judgments) -> Tensor:
         sharpness = spread * pyro.sample("sharpness", dist.Normal(0.0, 1.0))
     sharpness = sharpness - torch.as_tensor(shares) @ sharpness
     return 1 + torch.cat([torch.zeros(1), sharpness]).tanh()[torch.as_tensor(number).long()]
+
+
+def _stretches(judgments: Judgments, dimensions: int) -> Tensor:
+    """(N, dimensions): the sensitivity of a judgment's group, times its weights."""
+    shares = torch.as_tensor(group_shares(judgments))
+    level = dist.Normal(prior.GROUP_LEVEL, prior.GROUP_LEVEL_SD).expand([2]).to_event(1)
+    overall, each = pyro.sample("group_level", level).exp()
+    leaning = _standard_normal("leaning", len(shares), 1 + dimensions)
+    leaning = leaning - shares @ leaning
+    stretch = (1 + (overall * leaning[:, :1]).tanh()) * (1 + (each * leaning[:, 1:]).tanh())
+    return torch.cat([stretch, torch.ones(1, dimensions)])[torch.as_tensor(judgments.group).long()]
 
 
 def _standard_normal(name: str, rows: int, columns: int) -> Tensor:

@@ -98,3 +98,11 @@ def session_shares(judgments: Judgments) -> tuple[NDArray[np.int32], Floats]:
     if len(weights) < 2:
         return np.zeros(len(judgments), dtype=np.int32), np.empty(0, dtype=np.float32)
     return number.astype(np.int32), (weights / weights.sum()).astype(np.float32)
+
+
+def group_shares(judgments: Judgments) -> Floats:
+    """Each named group's share of the weight; empty if the judgments are not grouped."""
+    if judgments.grouping is None:
+        return np.empty(0, dtype=np.float32)
+    weights = np.bincount(judgments.group + 1, judgments.weight, len(judgments.grouping.names) + 1)
+    return np.asarray(weights[1:] / max(weights[1:].sum(), 1e-30), dtype=np.float32)

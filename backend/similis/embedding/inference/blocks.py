@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.array_types import Floats, Mask
-from similis.embedding.definition.rules import ranked_options, session_shares
+from similis.embedding.definition.rules import group_shares, ranked_options, session_shares
 from similis.judgments.arrays import MAX_REFERENCES, PAD, Judgments
 
 BLOCK = 64
@@ -38,14 +38,26 @@ class Blocks(NamedTuple):
         return Blocks(self.pairs[run], self.shape[run], self.weight[run], self.session[run])
 
 
+class Metrics(NamedTuple):
+    """Each `group` number (blocks, 64) has a row of `squares`: its squared stretch of each axis."""
+
+    group: NDArray[np.int32]
+    squares: Floats
+
+
 class Layout(NamedTuple):
     """`blocks`, the row that each place (blocks, 64) came from or -1, the mask (n,) of the `judged`
-    stimuli, which alone the blocks number, and each known session's share of the weight."""
+    stimuli, which alone the blocks number, and each known session's share of the weight.
+
+    `group` (blocks, 64) numbers groups from 1, with 0 for none. Without groups it is empty.
+    """
 
     blocks: Blocks
     rows: NDArray[np.intp]
     judged: Mask
     session_shares: Floats
+    group: NDArray[np.int32]
+    group_shares: Floats
 
 
 def make_blocks(judgments: Judgments, rng: np.random.Generator) -> Layout:
@@ -66,4 +78,5 @@ def make_blocks(judgments: Judgments, rng: np.random.Generator) -> Layout:
     session, shares = session_shares(judgments)
     weight = np.where(rows == PAD, np.float32(0), judgments.weight[rows])
     blocks = Blocks(pairs, shapes[rows[:, 0]], weight, session[rows])
-    return Layout(blocks, rows, judged, shares)
+    group = judgments.group[rows if judgments.grouping else rows[:0]] + 1
+    return Layout(blocks, rows, judged, shares, group, group_shares(judgments))

@@ -33,6 +33,8 @@ _TRIALS_A_JUMP_SWEEP = 2500
 
 # Scales are far from Gaussian, so they take shorter steps than their curvature would allow.
 _SCALE_CAUTION, _LEAST_SCALE_MASS = 8, 50
+_ALONG_ONE = 4
+"""Stretching each dimension alone changes choices, in sum, this much more than stretching all."""
 _OVERLAP = 0.6
 """The share of the other sources that may push a stimulus the same way at once."""
 
@@ -117,7 +119,13 @@ def _pace(posterior: Posterior, told: Information, squares: Floats) -> _Pace:
     stretch *= np.add.reduceat(rows, posterior.ends[:-1])[:, None]
     sessions = 2 * told.stretch * np.exp(2 * posterior.at.log_spread)
     mass.sharpness[:] = 1 + sessions * posterior.session_shares
+    groups = np.zeros(0)
+    if len(mass.leaning):
+        columns = told.stretch * np.append(2, _ALONG_ONE * along) * posterior.group_spreads() ** 2
+        mass.leaning[:] = 1 + np.outer(posterior.group_shares, columns.astype(np.float32))
+        groups = np.array([columns[0], columns[1:].sum()])
     for name, least, data in (
+        ("group_level", _LEAST_SCALE_MASS, 2 * groups),
         ("scale_noise", _LEAST_SCALE_MASS, _SCALE_CAUTION * stretch),
         ("source_level", _LEAST_SCALE_MASS, _SCALE_CAUTION * stretch.sum(axis=1)),
         ("dimension_level", 2 * STEP_CURVATURE, _SCALE_CAUTION * stretch.sum(axis=0)),

@@ -48,7 +48,7 @@ def redraw_effects(posterior: Posterior, norms: Floats, rng: np.random.Generator
 
 
 def redraw_scales(posterior: Posterior, measured: Mask, rng: np.random.Generator) -> None:
-    """The scales that the judgments have `measured` (sources, d), the levels, and the spread.
+    """The scales that the judgments have `measured` (sources, d), the levels, and the spreads.
 
     Langevin steps move the other scales better, and here their small errors would add up.
     """
@@ -71,6 +71,12 @@ def redraw_scales(posterior: Posterior, measured: Mask, rng: np.random.Generator
         move = _rescale(offset, squares, np.array([len(at.sharpness)]), prior.SPREAD_LEVEL_SD, rng)
         at.log_spread[:] += move
         at.sharpness[:] *= np.exp(-move)
+    if len(at.leaning):
+        widths, offset = np.array([1, at.effects.shape[1]]), at.group_level - prior.GROUP_LEVEL
+        squares = np.add.reduceat(np.einsum("gk,gk->k", at.leaning, at.leaning), [0, 1])
+        move = _rescale(offset, squares, len(at.leaning) * widths, prior.GROUP_LEVEL_SD, rng)
+        at.group_level[:] += move
+        at.leaning[:] *= np.exp(-move).repeat(widths)
 
 
 def _rescale(

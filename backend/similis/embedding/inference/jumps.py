@@ -10,7 +10,7 @@ from similis.embedding.inference.arithmetic import (
     distance,
     similarity,
 )
-from similis.embedding.inference.blocks import BLOCK, Blocks
+from similis.embedding.inference.blocks import BLOCK, Blocks, Metrics
 from similis.embedding.inference.posterior import Posterior
 from similis.judgments.arrays import MAX_REFERENCES
 
@@ -46,6 +46,7 @@ class Jumper:
             posterior.positions(),
             posterior.sensitivities(),
             posterior.blocks,
+            posterior.metrics(),
             *self._shown,
             centres,
             posterior.cluster,
@@ -60,6 +61,7 @@ def _jump(
     points: Floats,
     sensitivities: Floats,
     blocks: Blocks,
+    metrics: Metrics | None,
     starts: Indexes,
     places: Indexes,
     centres: Floats,
@@ -71,12 +73,13 @@ def _jump(
     work = np.empty(MAX_REFERENCES, dtype=np.float32)
     for turn, stimulus in enumerate(stimuli):
         shown, was = places[starts[stimulus] : starts[stimulus + 1]], points[stimulus].copy()
-        before = _log_likelihood(points, sensitivities, blocks, shown, work)
+        before = _log_likelihood(points, sensitivities, blocks, metrics, shown, work)
         for axis in range(len(was)):
             points[stimulus, axis] += (
                 centres[targets[turn], axis] - centres[cluster[stimulus], axis]
             )
-        if _log_likelihood(points, sensitivities, blocks, shown, work) > before - slack[turn]:
+        after = _log_likelihood(points, sensitivities, blocks, metrics, shown, work)
+        if after > before - slack[turn]:
             cluster[stimulus] = targets[turn]
         else:
             for axis in range(len(was)):
@@ -85,7 +88,12 @@ def _jump(
 
 @compiled
 def _log_likelihood(
-    points: Floats, sensitivities: Floats, blocks: Blocks, places: Indexes, work: Floats
+    points: Floats,
+    sensitivities: Floats,
+    blocks: Blocks,
+    metrics: Metrics | None,
+    places: Indexes,
+    work: Floats,
 ) -> float:
     total = 0.0
     for place in places:
@@ -96,7 +104,14 @@ def _log_likelihood(
                 blocks.pairs[block, option, 0, trial],
                 blocks.pairs[block, option, 1, trial],
             )
-            work[option] = distance(points, first, second)
+            if metrics is None:
+                work[option] = distance(points, first, second)
+            else:
+                group, square = metrics.group[block, trial], np.float32(0)
+                for axis in range(points.shape[1]):
+                    gap = points[first, axis] - points[second, axis]
+                    square += metrics.squares[group, axis] * gap * gap
+                work[option] = np.sqrt(square)
             nearest = min(nearest, work[option])
         remaining, probability = np.float32(0), 1.0
         for option in range(offered - 1, -1, -1):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from similis.array_types import Doubles, Floats
 from similis.embedding.definition.spaces import BETA
 from similis.embedding.inference.arithmetic import choice_probability, compiled, similarity
-from similis.embedding.inference.blocks import BLOCK, Blocks
+from similis.embedding.inference.blocks import BLOCK, Blocks, Metrics
 from similis.embedding.inference.threads import thread_map
 from similis.embedding.inference.vectors import push_apart, squared_gap, to_vectors
 from similis.judgments.arrays import MAX_REFERENCES
@@ -42,11 +42,30 @@ def gradients(points: Floats, sensitivity: Floats, blocks: Blocks) -> tuple[Floa
 
     def run(share: Blocks) -> tuple[Floats, Floats]:
         forces, slopes = np.zeros_like(padded), np.zeros_like(sensitivity)
-        _add_gradients(padded, sensitivity, *share, forces, slopes)
+        _add_gradients(padded, sensitivity, *share, forces, slopes, None, None, None)
         return forces, slopes
 
     forces, slopes = zip(*thread_map(run, shares_of(blocks, len(points))), strict=True)
     return reduce(iadd, forces)[:, : points.shape[1]], reduce(iadd, slopes)
+
+
+def grouped_gradients(
+    points: Floats, sensitivity: Floats, blocks: Blocks, metrics: Metrics
+) -> tuple[Floats, Floats, Floats]:
+    """As `gradients`, and that for the log of each group's stretch of each dimension."""
+    padded, squares = to_vectors(points), to_vectors(metrics.squares)
+    shares = shares_of(blocks, max(len(points), len(squares)))
+    groups = np.split(metrics.group, np.cumsum([len(share.pairs) for share in shares])[:-1])
+
+    def run(index: int) -> tuple[Floats, Floats, Floats]:
+        forces, slopes, work = map(np.zeros_like, (padded, sensitivity, squares))
+        by_group = groups[index] * np.int32(squares.shape[1]), squares.ravel(), work.ravel()
+        _add_gradients(padded, sensitivity, *shares[index], forces, slopes, *by_group)
+        return forces, slopes, work
+
+    parts = zip(*thread_map(run, range(len(shares))), strict=True)
+    forces, slopes, work = (reduce(iadd, part) for part in parts)
+    return forces[:, : points.shape[1]], slopes, work[:, : points.shape[1]]
 
 
 def information(points: Floats, sensitivity: Floats, blocks: Blocks) -> Information:
@@ -74,15 +93,23 @@ def shares_of(blocks: Blocks, stimuli: int) -> list[Blocks]:
 
 @compiled
 def add_probabilities(
-    points: Floats, pairs: NDArray[np.int32], shape: NDArray[np.int32], totals: Doubles
+    points: Floats,
+    pairs: NDArray[np.int32],
+    shape: NDArray[np.int32],
+    totals: Doubles,
+    starts: NDArray[np.int32] | None = None,
+    metric: Floats | None = None,
 ) -> None:
-    """Add each judgment's probability at `points`, from `to_vectors`, to `totals` (blocks, 64)."""
+    """Add each judgment's probability at `points`, from `to_vectors`, to `totals` (blocks, 64).
+
+    With groups, `starts` (blocks, 64) say where in the flat `metric` each judgment's begins.
+    """
     distances, similarities, remaining = table(), table(), table()
     sensitivity = np.ones(BLOCK, dtype=np.float32)
     probability = np.empty(BLOCK)
     for block in range(len(pairs)):
         offered, picked = int(shape[block, 0]), int(shape[block, 1])
-        _measure(points, pairs[block], offered, distances)
+        _measure(points, pairs[block], offered, distances, _starts(starts, block, pairs), metric)
         compare(distances, sensitivity, offered, similarities, remaining)
         probability[:] = 1
         for place in range(picked):
@@ -101,7 +128,24 @@ def table() -> Floats:
 
 
 @compiled
-def _measure(points: Floats, pairs: NDArray[np.int32], offered: int, distances: Floats) -> None:
+def _starts(
+    starts: NDArray[np.int32] | None, block: int, pairs: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """A block's places in the metric. Without one nothing reads them, so any numbers serve."""
+    if starts is None:
+        return pairs[block, 0, 0]  # type: ignore[no-any-return]
+    return starts[block]  # type: ignore[no-any-return]
+
+
+@compiled
+def _measure(
+    points: Floats,
+    pairs: NDArray[np.int32],
+    offered: int,
+    distances: Floats,
+    starts: NDArray[np.int32],
+    metric: Floats | None,
+) -> None:
     """Fill `distances` (8, 64) with the lengths of a block's pairs."""
     # A loop of constant length would be unrolled instead of vectorised.
     lanes = distances.shape[1]
@@ -110,37 +154,52 @@ def _measure(points: Floats, pairs: NDArray[np.int32], offered: int, distances: 
         first, second, squares = pairs[place, 0], pairs[place, 1], distances[place]
         if width == 4:
             for trial in range(lanes):
-                squares[trial] = squared_gap(4, flat, first[trial] * 4, second[trial] * 4)  # type: ignore[call-arg]
+                one, other = first[trial] * 4, second[trial] * 4
+                squares[trial] = squared_gap(4, flat, one, other, metric, starts[trial])  # type: ignore[call-arg]
         elif width == 8:
             for trial in range(lanes):
-                squares[trial] = squared_gap(8, flat, first[trial] * 8, second[trial] * 8)  # type: ignore[call-arg]
+                one, other = first[trial] * 8, second[trial] * 8
+                squares[trial] = squared_gap(8, flat, one, other, metric, starts[trial])  # type: ignore[call-arg]
         else:
             for trial in range(lanes):
                 squares[trial] = 0
             for axis in range(0, width, 16):
                 for trial in range(lanes):
                     one, other = first[trial] * width + axis, second[trial] * width + axis
-                    squares[trial] += squared_gap(16, flat, one, other)  # type: ignore[call-arg]
+                    squares[trial] += squared_gap(
+                        16, flat, one, other, metric, starts[trial] + axis
+                    )  # type: ignore[call-arg]
         for trial in range(lanes):
             squares[trial] = np.sqrt(squares[trial] + _SMALLEST_SQUARE)
 
 
 @compiled
-def _push(points: Floats, ends: NDArray[np.int32], sizes: Floats, forces: Floats) -> None:
+def _push(
+    points: Floats,
+    ends: NDArray[np.int32],
+    sizes: Floats,
+    forces: Floats,
+    starts: NDArray[np.int32],
+    metric: Floats | None,
+    work: Floats | None,
+) -> None:
     """Add forces along the lines between the `ends` (2, 64) of one place's pairs."""
     width, flat, pushed = points.shape[1], points.reshape(-1), forces.reshape(-1)
     first, second, lanes = ends[0], ends[1], len(sizes)
     if width == 4:
         for trial in range(lanes):
-            push_apart(4, pushed, flat, first[trial] * 4, second[trial] * 4, sizes[trial])  # type: ignore[call-arg]
+            one, other = first[trial] * 4, second[trial] * 4
+            push_apart(4, pushed, flat, one, other, sizes[trial], metric, work, starts[trial])  # type: ignore[call-arg]
     elif width == 8:
         for trial in range(lanes):
-            push_apart(8, pushed, flat, first[trial] * 8, second[trial] * 8, sizes[trial])  # type: ignore[call-arg]
+            one, other = first[trial] * 8, second[trial] * 8
+            push_apart(8, pushed, flat, one, other, sizes[trial], metric, work, starts[trial])  # type: ignore[call-arg]
     else:
         for axis in range(0, width, 16):
             for trial in range(lanes):
                 one, other = first[trial] * width + axis, second[trial] * width + axis
-                push_apart(16, pushed, flat, one, other, sizes[trial])  # type: ignore[call-arg]
+                start = starts[trial] + axis
+                push_apart(16, pushed, flat, one, other, sizes[trial], metric, work, start)  # type: ignore[call-arg]
 
 
 @compiled
@@ -178,6 +237,9 @@ def _add_gradients(
     session: NDArray[np.int32],
     forces: Floats,
     slopes: Floats,
+    starts: NDArray[np.int32] | None,
+    metric: Floats | None,
+    work: Floats | None,
 ) -> None:
     distances, similarities, remaining, rows = table(), table(), table(), table()
     sensitivity, exposure, slope, push = rows[0], rows[1], rows[2], rows[3]
@@ -187,7 +249,8 @@ def _add_gradients(
         for trial in range(lanes):
             sensitivity[trial] = sensitivities[session[block, trial]]
             exposure[trial] = slope[trial] = 0
-        _measure(points, pairs[block], offered, distances)
+        own = _starts(starts, block, pairs)
+        _measure(points, pairs[block], offered, distances, own, metric)
         compare(distances, sensitivity, offered, similarities, remaining)
         for place in range(offered):
             # d log P / d log similarity is 1 if picked, less the chances it had of being picked.
@@ -200,7 +263,7 @@ def _add_gradients(
                 pull = np.float32(-BETA) * sensitivity[trial] * weight[block, trial] * surprise
                 slope[trial] += pull * distances[place, trial]
                 push[trial] = pull / distances[place, trial]
-            _push(points, pairs[block, place], push, forces)
+            _push(points, pairs[block, place], push, forces, own, metric, work)
         if len(slopes) > 1:
             for trial in range(lanes):
                 slopes[session[block, trial]] += slope[trial]
@@ -227,7 +290,7 @@ def _add_information(
         offered, picked = int(shape[block, 0]), int(shape[block, 1])
         for trial in range(lanes):
             sensitivity[trial] = sensitivities[session[block, trial]]
-        _measure(points, pairs[block], offered, distances)
+        _measure(points, pairs[block], offered, distances, session[block], None)
         compare(distances, sensitivity, offered, similarities, remaining)
         told[:], variance[:] = 0, 0
         for stage in range(picked):

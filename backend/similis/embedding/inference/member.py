@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from similis.array_types import Floats
@@ -18,7 +19,8 @@ from similis.embedding.inference.chain import run_chain, steps_for
 from similis.embedding.inference.posterior import Posterior
 from similis.embedding.inference.start import spectral_positions
 from similis.embedding.placement import placed_draws
-from similis.judgments.arrays import Judgments
+from similis.embedding.views import Views
+from similis.judgments.arrays import Grouping, Judgments
 
 _FIRST_SIZE = np.float32(0.1)
 _NEGLIGIBLE = 0.01
@@ -38,11 +40,14 @@ class Fit(NamedTuple):
         (draws, components + 1 + d, d), as `placed_draws` takes them.
     about
         The fields of its `MemberRecord` that the chain gives.
+    views
+        Those of the groups, if the judgments have any.
     """
 
     draws: Draws
     loadings: Floats
     about: dict[str, Any]
+    views: Views | None
 
 
 def fit_posterior(
@@ -66,7 +71,11 @@ def fit_posterior(
         start = _resumed(start, earlier[judged, :size])
 
     count = draw_count(len(judged), size)
-    states = [_state(posterior, own) for _ in run_chain(posterior, start, count, rng)]
+    cells, states, seen = _cells(posterior) if judgments.grouping else None, [], []
+    for _ in run_chain(posterior, start, count, rng):
+        states.append(_state(posterior, own))
+        if cells is not None:
+            seen.append(_view(posterior, cells))
     points, loadings, variances, spreads = map(np.array, zip(*states, strict=True))
     del states
     rotations = _rotations(points, prune=dimensions is None)
@@ -89,7 +98,43 @@ def fit_posterior(
         "shares": shares,
         "modes": modes.tolist(),
     }
-    return Fit(draws, loadings, about)
+    if judgments.grouping is None:
+        return Fit(draws, loadings, about, None)
+    views, between = _views(judgments.grouping, seen, rotations, posterior.group_shares)
+    about["sensitivity_spread"] = float(np.hypot(views.spread[0], between))
+    return Fit(draws, loadings, about, views)
+
+
+def _cells(posterior: Posterior) -> "sparse.csr_array[np.float64]":
+    """(groups, 1 + sessions): the weight of each session's judgments in each group."""
+    places = posterior.group.ravel(), posterior.blocks.session.ravel()
+    shape = len(posterior.group_shares) + 1, len(posterior.session_shares) + 1
+    return sparse.csr_array((posterior.blocks.weight.ravel().astype(float), places), shape)[1:]
+
+
+def _view(posterior: Posterior, cells: "sparse.csr_array[np.float64]") -> tuple[Any, ...]:
+    """A draw's weights and sensitivities of the groups, and the variance of sessions within them.
+
+    All that changes the size of a group's embedding counts as its sensitivity.
+    """
+    factors, sessions = posterior.group_factors(), posterior.sensitivities().astype(float)
+    variances = posterior.positions().var(axis=0) + 1e-12
+    size = np.sqrt(np.square(factors[:, 1:]) @ variances / variances.sum()).clip(1e-6)
+    totals = cells.sum(axis=1) + 1e-9
+    mean, square = ((cells @ sessions**power + 1e-9) / totals for power in (1, 2))
+    within = totals @ (square - mean**2).clip(0) / (totals @ mean**2)
+    weights = (factors[:, 1:] / size[:, None]).astype(np.float16)
+    return weights, (factors[:, 0] * size * mean).astype(np.float32), within
+
+
+def _views(
+    grouping: Grouping, seen: list[tuple[Any, ...]], rotations: Floats, shares: Floats
+) -> tuple[Views, float]:
+    """From each draw's `_view`, and how much the groups' sensitivities differ."""
+    weights, sensitivity, within = map(np.array, zip(*seen, strict=True))
+    axes, spread = rotations.transpose(0, 2, 1), np.sqrt(within.mean(keepdims=True), dtype="f")
+    between = np.square(sensitivity - (sensitivity @ shares)[:, None]).mean(axis=0) @ shares
+    return Views(grouping, weights[None], sensitivity[None], axes[None], spread), np.sqrt(between)
 
 
 def _state(posterior: Posterior, components: Components) -> tuple[Any, ...]:

@@ -16,7 +16,7 @@ from similis.embedding.definition import prior
 from similis.embedding.definition.basis import Components
 from similis.embedding.inference import likelihood
 from similis.embedding.inference.arithmetic import compiled
-from similis.embedding.inference.blocks import Layout
+from similis.embedding.inference.blocks import Layout, Metrics
 from similis.embedding.inference.levels import level_prior
 
 
@@ -33,6 +33,9 @@ class Parameters:
         (sources, d), (sources,) and (d,), which add up to the log scales.
     sharpness, log_spread
         Each session's standard normal, and (1,) the log of what stretches them.
+    leaning, group_level
+        (groups, 1 + d) standard normals for each group's sensitivity and weights, and (2,) the logs
+        of what stretches the former and the latter. Without groups, both are empty.
     """
 
     flat: Floats
@@ -42,11 +45,14 @@ class Parameters:
     dimension_level: Floats
     sharpness: Floats
     log_spread: Floats
+    leaning: Floats
+    group_level: Floats
 
     @classmethod
-    def zeros(cls, rows: int, sources: int, dimensions: int, sessions: int) -> Self:
+    def zeros(cls, rows: int, sources: int, dimensions: int, sessions: int, groups: int) -> Self:
         """All zero."""
-        shapes = (rows, dimensions), (sources, dimensions), sources, dimensions, sessions, 1
+        shared = (rows, dimensions), (sources, dimensions), sources, dimensions, sessions, 1
+        shapes = *shared, (groups, 1 + dimensions), 2 if groups else 0
         ends = list(accumulate((int(np.prod(shape)) for shape in shapes), initial=0))
         flat = np.zeros(ends[-1], dtype=np.float32)
         parts = zip(pairwise(ends), shapes, strict=True)
@@ -55,7 +61,8 @@ class Parameters:
     def zeros_like(self) -> Self:
         """Zeros of the same shapes."""
         sources, dimensions = self.scale_noise.shape
-        return self.zeros(len(self.effects), sources, dimensions, len(self.sharpness))
+        people = len(self.sharpness), len(self.leaning)
+        return self.zeros(len(self.effects), sources, dimensions, *people)
 
 
 class Posterior:
@@ -71,6 +78,7 @@ class Posterior:
 
     def __init__(self, layout: Layout, components: Components, dimensions: int) -> None:
         self.blocks, self.session_shares = layout.blocks, layout.session_shares
+        self.group, self.group_shares = layout.group, layout.group_shares
         self.design, count = components.joined(), len(components.known)
         self.featureless = np.flatnonzero(~components.known)
         self.cluster = np.zeros(count, dtype=np.int32)
@@ -83,7 +91,9 @@ class Posterior:
         )
         self.ends = np.append(0, self.sizes.cumsum())
         self.usual_levels = prior.source_levels(len(components.blocks), bool(len(self.featureless)))
-        self.at = Parameters.zeros(self.ends[-1], len(sizes), dimensions, len(self.session_shares))
+        people = len(self.session_shares), len(self.group_shares)
+        self.at = Parameters.zeros(self.ends[-1], len(sizes), dimensions, *people)
+        self.at.group_level[:] = prior.GROUP_LEVEL
         self._gradient = self.at.zeros_like()
         self.at.source_level[:], self.at.log_spread[:] = self.usual_levels, prior.SPREAD_LEVEL
         self.at.dimension_level[:] = prior.DECAY * np.arange(dimensions)
@@ -117,14 +127,40 @@ class Posterior:
         sharpness = self.at.sharpness * np.exp(self.at.log_spread)
         return prior.sensitivity_of(np.append(0, sharpness - self.session_shares @ sharpness))
 
-    def pulls(self) -> tuple[Floats, Floats]:
-        """The likelihood's gradients for the positions and for each known session's sharpness."""
-        factors = self.sensitivities()
-        forces, slopes = likelihood.gradients(self.positions(), factors, self.blocks)
-        slopes = slopes[1:] * (2 - factors[1:])
-        return forces, slopes - self.session_shares * slopes.sum()
+    def group_spreads(self) -> Floats:
+        """(1 + d,) what stretches each column of the leanings."""
+        return np.asarray(np.exp(self.at.group_level).repeat([1, self.at.effects.shape[1]]))
 
-    def gradient(self, forces: Floats, slopes: Floats) -> Floats:
+    def group_factors(self) -> Floats:
+        """(groups, 1 + d): each group's factor on all distances, and then on each dimension."""
+        leaning = self.at.leaning - self.group_shares @ self.at.leaning
+        leaning *= self.group_spreads()
+        return prior.sensitivity_of(leaning)
+
+    def metrics(self, factors: Floats | None = None) -> Metrics | None:
+        """What the likelihood needs of the groups' `factors`, or None without groups."""
+        if not len(self.group_shares):
+            return None
+        factors = self.group_factors() if factors is None else factors
+        squares = np.ones((len(factors) + 1, factors.shape[1] - 1), dtype=np.float32)
+        np.multiply(factors[:, :1], factors[:, 1:], out=squares[1:])
+        return Metrics(self.group, np.square(squares, out=squares))
+
+    def pulls(self) -> tuple[Floats, Floats, Floats]:
+        """The likelihood's gradients for the positions, the known sessions' sharpness, and the
+        groups' leanings."""
+        factors, points, tilts = self.sensitivities(), self.positions(), self.at.leaning
+        if len(tilts) and (metrics := self.metrics(views := self.group_factors())):
+            forces, slopes, work = likelihood.grouped_gradients(
+                points, factors, self.blocks, metrics
+            )
+            tilts = _through_factors(work[1:], views, self.group_spreads(), self.group_shares)
+        else:
+            forces, slopes = likelihood.gradients(points, factors, self.blocks)
+        slopes = slopes[1:] * (2 - factors[1:])
+        return forces, slopes - self.session_shares * slopes.sum(), tilts
+
+    def gradient(self, forces: Floats, slopes: Floats, tilts: Floats) -> Floats:
         """The log density's gradient for `at.flat`, given `pulls`. The next call overwrites it."""
         at, by = self.at, self._gradient
         loadings, featureless, centres, own = self.parts(by.effects)
@@ -143,7 +179,29 @@ class Posterior:
         by.sharpness[:] = slopes - at.sharpness
         inward = (at.log_spread - prior.SPREAD_LEVEL) / prior.SPREAD_LEVEL_SD**2
         by.log_spread[:] = slopes @ at.sharpness - inward
+        if len(tilts):
+            np.subtract(tilts, at.leaning, out=by.leaning)
+            columns = np.einsum("gk,gk->k", tilts, at.leaning)
+            by.group_level[:] = columns[0], columns[1:].sum()
+            by.group_level[:] -= (at.group_level - prior.GROUP_LEVEL) / prior.GROUP_LEVEL_SD**2
         return by.flat
+
+
+@compiled
+def _through_factors(work: Floats, factors: Floats, spreads: Floats, shares: Floats) -> Floats:
+    """Turn the gradient for the groups' log stretches into that for their leanings."""
+    tilts, totals = np.zeros_like(factors), np.zeros_like(spreads)
+    for group in range(len(tilts)):
+        for axis in range(work.shape[1]):
+            tilts[group, 0] += work[group, axis]
+            tilts[group, axis + 1] = work[group, axis]
+        for column in range(len(spreads)):
+            tilts[group, column] *= (np.float32(2) - factors[group, column]) * spreads[column]
+            totals[column] += tilts[group, column]
+    for group in range(len(tilts)):
+        for column in range(len(spreads)):
+            tilts[group, column] -= shares[group] * totals[column]
+    return tilts
 
 
 @compiled

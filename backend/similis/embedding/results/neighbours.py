@@ -22,13 +22,15 @@ _PAIRS_A_CHUNK, _PRODUCTS_A_CHUNK = 200_000, 2_000_000
 
 
 def similarities(
-    model: Model, pairs: Iterable[tuple[str, str]], level: float = 0.9
+    model: Model, pairs: Iterable[tuple[str, str]], level: float = 0.9, *, group: object = None
 ) -> pd.DataFrame:
     """Posterior mean `similarity` and `distance` of pairs of names, over the whole ensemble.
 
     A similarity is the chance that the pair would be picked over a random pair. Each has a central
-    credible interval of mass `level`, in columns ending `_low` and `_high`.
+    credible interval of mass `level`, in columns ending `_low` and `_high`. With `group`, they are
+    as that group sees the stimuli.
     """
+    model = model.of_group(group)
     indexes = _indexes(model, [name for first, second in pairs for name in (first, second)])
     return _table(model, indexes[::2], indexes[1::2], ("first", "second"), level)
 
@@ -39,11 +41,15 @@ def neighbours(
     count: int = 10,
     level: float = 0.9,
     progress: Progress = silent,
+    *,
+    group: object = None,
 ) -> pd.DataFrame:
     """The `count` stimuli of highest expected similarity to each of `stimuli`, or to every one.
 
-    The columns are `stimulus`, `neighbour`, `rank` from 1, and those of `similarities`.
+    The columns are `stimulus`, `neighbour`, `rank` from 1, and those of `similarities`, which
+    also explains `group`.
     """
+    model = model.of_group(group)
     names = [stimuli] if isinstance(stimuli, str) else model.stimuli if stimuli is None else stimuli
     queries, count = _indexes(model, names), min(count, len(model.stimuli) - 1)
     if not 0 < count * len(queries) <= MAX_ROWS:

@@ -1,8 +1,11 @@
 """How well a model predicts judgments."""
 
+from functools import partial
+from itertools import product
 from typing import NotRequired, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from similis.array_types import Doubles, Floats, Indexes
 from similis.embedding.definition.prior import typical_sensitivities
@@ -15,11 +18,12 @@ from similis.embedding.inference.vectors import to_vectors
 from similis.embedding.model import Model
 from similis.embedding.results.pairs import expected_similarity
 from similis.embedding.sparse import likelihood as sparse
+from similis.embedding.views import Views
 from similis.errors import SimilisError
 from similis.evaluation.triplets import count_right, count_triplets
-from similis.judgments.arrays import Judgments
+from similis.judgments.arrays import PAD, Judgments
 
-_DRAWS_A_TASK = 32
+_DRAWS_A_TASK, _VALUES_A_CHUNK = 32, 1 << 18
 _KERNELS = {EUCLIDEAN: add_probabilities, SPARSE: sparse.add_probabilities}
 
 
@@ -30,6 +34,7 @@ class Score(TypedDict):
     triplet_accuracy: float
     judgments: int
     skipped: NotRequired[int]
+    in_known_groups: NotRequired[int]
 
 
 def score_model(model: Model, judgments: Judgments, seed: int = 0) -> Score:
@@ -40,11 +45,19 @@ def score_model(model: Model, judgments: Judgments, seed: int = 0) -> Score:
             "There is nothing to score: no judgments, or only catch trials and weight 0."
         )
     losses = predictive_losses(model, judgments, seed=seed)
-    return Score(
+    score = Score(
         log_loss=float(losses.mean()),
         triplet_accuracy=triplet_accuracy(model, judgments),
         judgments=len(judgments),
     )
+    if model.views is not None:
+        score["in_known_groups"] = int((_known_groups(model, judgments) != PAD).sum())
+    return score
+
+
+def _known_groups(model: Model, judgments: Judgments) -> NDArray[np.int32]:
+    """Each judgment's place among the model's groups, or -1."""
+    return judgments.grouped_as(model.views.grouping if model.views else None).group
 
 
 def predictive_losses(
@@ -53,16 +66,40 @@ def predictive_losses(
     """Each judgment's -log of its probability in a new session, over `draws` from every member.
 
     A rare answer takes more draws than a model keeps, so these are normal, with the covariance of
-    those that it does. `judgments` are over the model's stimuli.
+    those that it does. `judgments` are over the model's stimuli. Those of a group that the model
+    knows are predicted as that group sees the stimuli.
     """
+    if model.views is None:
+        return _losses(model, judgments, None, draws, seed)
+    grouped = judgments.grouped_as(model.views.grouping)
+    losses, known = np.empty(len(judgments)), grouped.group != PAD
+    for rows, views in ((known, model.views), (~known, None)):
+        losses[rows] = _losses(model, grouped.subset(rows), views, draws, seed)
+    return losses
+
+
+def _losses(
+    model: Model, judgments: Judgments, views: Views | None, draws: int, seed: int
+) -> Doubles:
     losses = np.empty(len(judgments))
     if not judgments:
         return losses
-    blocks, rows, judged, _ = make_blocks(judgments, np.random.default_rng(seed))
+    blocks, rows, judged, _, group, _ = make_blocks(judgments, np.random.default_rng(seed))
     tasks = -(-draws // _DRAWS_A_TASK)
     # Each sensitivity serves one pair of opposite draws.
-    sensitivities = typical_sensitivities(model.sensitivity_spread, tasks * _DRAWS_A_TASK // 2)
+    spread = model.sensitivity_spread if views is None else float(views.spread.mean())
+    sensitivities = typical_sensitivities(spread, tasks * _DRAWS_A_TASK // 2)
     totals = np.zeros(rows.shape)
+
+    def add(points: Floats, member: int, turn: int, sums: Doubles) -> None:
+        if views is None:
+            _KERNELS[model.space](to_vectors(points), blocks.pairs, blocks.shape, sums)
+            return
+        draw = member, turn % views.axes.shape[1]
+        squares = to_vectors(np.square(views.weights[draw] * views.sensitivity[draw][:, None]))
+        metric = (group - 1) * np.int32(squares.shape[1]), squares.ravel()
+        add_probabilities(to_vectors(points @ views.axes[draw]), *blocks[:2], sums, *metric)
+
     for member, standard in enumerate(model.standard_draws):
         mean, sd = model.mean[member, judged], model.sd[member, judged]
         modes = standard[judged] * (sd / np.float32(BYTE_SD * standard.shape[2] ** 0.5))[..., None]
@@ -73,10 +110,11 @@ def predictive_losses(
             rng, sums = np.random.default_rng([seed, member, task]), np.zeros(rows.shape)
             mixes = rng.standard_normal((_DRAWS_A_TASK // 2, modes.shape[2]), dtype=np.float32)
             moves = mixes @ modes.reshape(mean.size, -1).T
-            for sensitivity, move in zip(sensitivities[task::tasks], moves, strict=True):
-                for sign in (1, -1):
-                    points = sensitivity * (mean + sign * move.reshape(mean.shape))
-                    _KERNELS[model.space](to_vectors(points), blocks.pairs, blocks.shape, sums)
+            for turn, (move, sign) in enumerate(product(moves, (1, -1))):
+                points = sensitivities[task + turn // 2 * tasks] * (
+                    mean + sign * move.reshape(mean.shape)
+                )
+                add(points, member, task * _DRAWS_A_TASK + turn, sums)
             return sums
 
         totals += sum(thread_map(run, range(tasks)))
@@ -93,4 +131,25 @@ def triplet_accuracy(model: Model, judgments: Judgments) -> float:
     def closeness(first: Indexes, second: Indexes) -> Floats:
         return np.asarray(expected_similarity(model, first, second).mean(axis=0)[None])
 
-    return float(count_right(judgments, closeness).sum() / count_triplets(judgments).sum())
+    group = _known_groups(model, judgments)
+    right = int(count_right(judgments.subset(group == PAD), closeness).sum())
+    if model.views is not None and (group != PAD).any():
+        points = model.draws().transpose(2, 0, 1)
+        turned = (points @ np.concatenate(model.views.axes)).transpose(1, 0, 2).copy()
+        weights = np.concatenate(model.views.weights)
+        order = np.argsort(group, kind="stable")[(group == PAD).sum() :]
+        for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+            own = partial(_nearness, turned, weights[:, group[rows[0]]].astype(np.float32))
+            right += int(count_right(judgments.subset(rows), own).sum())
+    return float(right / count_triplets(judgments).sum())
+
+
+def _nearness(points: Floats, weights: Floats, first: Indexes, second: Indexes) -> Floats:
+    """(1, P) minus the mean distances among `points` (n, draws, D) with `weights` (draws, D)."""
+    step, squares = max(_VALUES_A_CHUNK // weights.size, 1), np.square(weights)
+    distances = np.empty(len(first), dtype=np.float32)
+    for start in range(0, len(first), step):
+        rows = slice(start, start + step)
+        gaps = np.square(points[first[rows]] - points[second[rows]])
+        distances[rows] = np.sqrt(np.einsum("psk,sk->ps", gaps, squares)).mean(axis=1)
+    return -distances[None]

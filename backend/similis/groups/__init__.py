@@ -1,0 +1,1 @@
+"""How groups of people differ: their weights on shared dimensions, and a test of that."""
