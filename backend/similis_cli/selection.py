@@ -105,6 +105,7 @@ def simulate(
             "--weight simulates random trials, and takes --participants and --trials in place of "
             "--judgments and --strategy."
         )
+    check_output(output / "curves.csv", truth)
     with progress_bar("Loading"):
         from similis.simulation.curves import learning_curves, round_totals
         from similis.simulation.figure import curves_figure

@@ -34,6 +34,7 @@ def model(tmp_path, monkeypatch):
         "fit a.csv --previous m.npz -o m.npz",
         "convert a.csv --to cblearn -o a.csv",
         "plates report data/comparison.csv -o data",
+        "simulate --truth data/curves.csv -o data",
         "backup data/similis.sqlite3",
         "fit a.csv -o data/similis.sqlite3",
         "select m.npz --count 1 -o data/similis.sqlite3-wal",
