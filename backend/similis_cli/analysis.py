@@ -130,8 +130,8 @@ def dimensions(
         print(table.reset_index().to_json(orient="records"))
         return
     shown = table if show_all or loaded.members == 1 else table[table["reproducible"]]
-    lines = [[name.capitalize() for name in table.columns.drop("reproducible")]]
-    for row in shown.drop(columns="reproducible").itertuples(index=False):
+    lines = [["Number", *(name.capitalize() for name in table.columns.drop("reproducible"))]]
+    for row in shown.drop(columns="reproducible").itertuples():
         lines.append([_in_words(cell) for cell in row])
     print_columns(lines)
     if loaded.members == 1:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from similis.array_types import Indexes
 from similis.errors import SimilisError
 from similis.evaluation.bootstrap import spearman, summarise
 from similis.evaluation.halves import SPLITS, half_closeness, spearman_brown
@@ -97,7 +98,7 @@ def repeat_agreement(judgments: Judgments) -> tuple[Repeats | None, Repeats | No
         group = _numbered(*(key[rows] for key in keys))
         same = _numbered(group, answer[rows])
         others, agreeing = np.bincount(group)[group] - 1, np.bincount(same)[same] - 1
-        return np.array([others.sum(), agreeing.sum(), others @ chance[rows]]) / 2
+        return np.array([others.sum() / 2, agreeing.sum() / 2, others @ chance[rows] / 2])
 
     within = tally(known, trial, person)
     counts = tally(np.ones_like(known), trial), within, tally(known, trial) - within
@@ -108,7 +109,7 @@ def repeat_agreement(judgments: Judgments) -> tuple[Repeats | None, Repeats | No
     return every, one, two
 
 
-def _numbered(*keys: NDArray[Any]) -> NDArray[np.intp]:
+def _numbered(*keys: NDArray[Any]) -> Indexes:
     """The same number from 0 for rows that agree in every key."""
     table = pd.DataFrame(dict(enumerate(keys)))
     return table.groupby(list(table), sort=False).ngroup().to_numpy(np.intp)

@@ -40,7 +40,8 @@ def consensus(model: Model, dimensions: int | None = None, seed: int = 0) -> Con
         raise SimilisError(f"dimensions must be from 1 to {most}, not {dimensions}.")
     first, second = sample_pairs(len(model.stimuli), seed, _PAIRS_TO_CHECK)
     if model.space == SPARSE and dimensions is None:
-        points = shared_axes(model).values
+        if not (points := shared_axes(model).values).size:
+            raise SimilisError("The judgments behind this model support no dimension.")
         closeness = (points[first] * points[second]).sum(axis=1)
     else:
         points = _placed(model, int(dimensions or max(model.measured_dimensions, 1)), seed)

@@ -29,7 +29,7 @@ def learning_curve(
     smaller, larger = sorted(split_halves(arrays, rng), key=len)
     heldout, rest = sorted(split_halves(larger, rng), key=len)
     training = Judgments.concatenate([smaller, rest])
-    order, rows = rng.permutation(len(training)), []
+    order, rows = rng.permutation(len(training)), list[dict[str, object]]()
     sizes = [size for step in range(_POINTS) if (size := len(training) >> step) >= _FEWEST]
     for size in reversed(sizes):
         progress(len(rows), len(sizes))

@@ -123,7 +123,7 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
 
 def _write_mat(table: pd.DataFrame, file: BinaryIO) -> None:
     names = table.index.to_numpy(object)
-    savemat(file, {"matrix": table.to_numpy(), "names": names}, oned_as="column")
+    savemat(file, {"matrix": table.to_numpy(), "names": names}, oned_as="column")  # type: ignore[arg-type]
 
 
 def _write_rsatoolbox(table: pd.DataFrame, file: BinaryIO) -> None:

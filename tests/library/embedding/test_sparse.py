@@ -171,6 +171,8 @@ def test_random_answers_give_no_reproducible_dimension():
     assert similis.dimensions(model).empty
     with pytest.raises(similis.SimilisError, match="No dimension is reproducible"):
         similis.plot_dimensions(model)
+    with pytest.raises(similis.SimilisError, match="support no dimension"):
+        similis.consensus(model)
 
 
 @pytest.mark.parametrize("count", [1, 30])

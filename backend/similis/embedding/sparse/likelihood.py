@@ -87,7 +87,7 @@ def add_probabilities(
     for block in range(len(pairs)):
         _weigh(values, pairs[block], int(shape[block, 0]), tables)
         for trial in range(BLOCK):
-            probability = 1.0
+            probability = np.float64(1)
             for place in range(shape[block, 1]):
                 probability *= choice_probability(
                     similarities[place, trial], remaining[place, trial]

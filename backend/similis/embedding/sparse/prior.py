@@ -52,8 +52,7 @@ class Marginals(NamedTuple):
 def marginals(shift: Floats, precision: Floats, log_odds: Floats, scale: float) -> Marginals:
     """The exact posterior of each value x, whose likelihood is exp(shift x - precision x^2 / 2)."""
     result = np.empty((4, *shift.shape), dtype=np.float32)
-    flat = (np.ascontiguousarray(each, np.float32).ravel() for each in (shift, precision, log_odds))
-    _tilt(*flat, 1 / scale, result.reshape(4, -1))
+    _tilt(shift.ravel(), precision.ravel(), log_odds.ravel(), 1 / scale, result.reshape(4, -1))
     return Marginals(*result)
 
 

@@ -130,7 +130,8 @@ def _first_values(blocks: Blocks, count: int, most: int, rng: np.random.Generato
     comparisons = picked * (offered - (picked + 1) / 2) @ blocks.weight.sum(axis=1)
     bearable = round(comparisons / (_COMPARISONS_A_VALUE * count))
     dimensions = min(int(np.clip(bearable, *_FIRST_DIMENSIONS)), most)
-    values = rng.standard_exponential((count, dimensions), np.float32) / (2 * dimensions**0.5)
+    values = rng.standard_exponential((count, dimensions), np.float32)
+    values /= 2 * dimensions**0.5
     penalty, adam = 0.18 * math.sqrt(blocks.weight.sum() / count), Adam(count, dimensions)
     for _ in range(_FIRST_STEPS):
         gradient = log_likelihood(values, blocks)[1] - penalty
