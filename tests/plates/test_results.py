@@ -19,6 +19,9 @@ from similis.plates.sources import read_questions, read_readings
 from similis_cli import study as study_commands
 from similis_cli.plates import app
 from similis_server.core import accounts
+from similis_server.kinds.questionnaire.edits import set_questionnaire
+from similis_server.kinds.questionnaire.items import read_items
+from similis_server.studies.changes import change_study
 from similis_server.studies.models import Study
 from tests.plates.readers import Reader, download
 from tests.server.workers import run_jobs
@@ -209,3 +212,19 @@ def test_commands_for_similarity_studies_refuse_a_plate_study(make_plates, comma
     make_plates()
     with pytest.raises(SimilisError, match="A plate study has no"):
         CliRunner().invoke(study_commands.app, f"{command} dots", catch_exceptions=False)
+
+
+def test_a_plate_study_has_conditions_and_a_questionnaire_too(make_plates, researcher):
+    study = change_study(make_plates().pk, {"conditions": "dim"})
+    set_questionnaire(study, read_items(["colour_vision"]))
+    reader = Reader(study)
+    reader.answer(0, [1])
+    reader.read().finish()
+
+    judgments = download(researcher, f"{API}/judgments.csv")
+    assert judgments[["condition", "colour_vision"]].to_numpy().tolist() == [["dim", "Yes"]] * 6
+    researcher.post(f"{API}/releases/")
+    run_jobs()
+    release = zipfile.ZipFile(io.BytesIO(researcher.get(f"{API}/releases/1.zip").getvalue()))
+    assert release.read("judgments.csv").split()[0].endswith(b",condition")
+    assert b"The condition was dim (1 participant)." in release.read("methods.txt")

@@ -35,8 +35,8 @@ def take_part(study, drawn):
     points = np.array([drawn[1][name] for name in stimulus_names(study)])
     rng = np.random.default_rng(0)
 
-    def take(script=False):
-        visitor = Visitor(study)
+    def take(script=False, **link):
+        visitor = Visitor(study, **link)
         for trial in visitor.session.trials.order_by("position"):
             gaps = np.linalg.norm(points[trial.references] - points[trial.query], axis=1)
             utility = -10 * gaps + rng.gumbel(size=8)
@@ -92,6 +92,19 @@ def test_a_script_is_excluded_before_the_fit_until_a_researcher_restores_it(
     assert latest_fit(study).judgments == 9 * ORDINARY
     sweep()
     assert run_jobs() == []
+
+
+def test_no_one_is_judged_by_people_who_were_asked_another_question(study, take_part):
+    asked = [{"name": name, "question": f"Nearest in {name}?"} for name in ("size", "age")]
+    change_study(study.pk, {"conditions": asked, "assign_conditions": False})
+    script = take_part(script=True)
+    take_part(script=True, condition="size")
+    for _ in range(8):
+        take_part()
+
+    run_round(study)
+
+    assert excluded(study) == {script.pk: "at_chance"}
 
 
 def test_a_check_that_fails_excludes_no_one_and_the_round_goes_on(study, take_part, monkeypatch):

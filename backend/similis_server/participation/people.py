@@ -43,9 +43,8 @@ def assign_condition(study: Study, known: Participant | None, asked: str, simula
     """
     if known and (before := known.sessions.exclude(condition="").last()):
         return before.condition
-    if (named := named_condition(study, asked)) or not (
-        study.conditions and study.assign_conditions
-    ):
+    named = named_condition(study, asked)
+    if named or not (study.conditions and study.assign_conditions):
         return named
     held = study.sessions.filter(_FINISHED | _OPEN, simulated=simulated).values_list(CONDITION)
     rows = held.annotate(held=Count("pk"), finished=Count("pk", filter=_FINISHED))

@@ -38,13 +38,15 @@ def check(round_id: int) -> Commit:
         key = study.stimuli.get(index=index).key
         return default_storage.size(files.rendition_name(study, key))
 
-    named = sessions_at_chance(
-        judgments,
-        suspects=suspects,
-        file_size=file_size,
-        dimensions=study.dimensions,
-        seed=study.seed,
-    )
+    named = []
+    for peers in _by_question(study, judgments):
+        named += sessions_at_chance(
+            peers,
+            suspects=suspects,
+            file_size=file_size,
+            dimensions=study.dimensions,
+            seed=study.seed,
+        )
     cleared = np.setdiff1d(judgments.session, [PAD, *named]).tolist()
     return partial(_record, current, {True: named, False: cleared})
 
@@ -65,6 +67,17 @@ def _judgments(study: Study, suspects: list[int]) -> Judgments:
         theirs = Judgments(counted.stimuli, *(columns[name] for name in _ARRAYS))
         parts.append(theirs.subset(np.array(columns["reason"]) == "at_chance"))
     return Judgments.concatenate(parts)
+
+
+def _by_question(study: Study, judgments: Judgments) -> list[Judgments]:
+    """Those of each condition that asks a question of its own, and then all the others."""
+    parts = []
+    for name in (each["name"] for each in study.conditions if each["question"]):
+        theirs = study.sessions.filter(condition=name).values_list("pk", flat=True)
+        own = np.isin(judgments.session, list(theirs))
+        parts.append(judgments.subset(own))
+        judgments = judgments.subset(~own)
+    return [*parts, judgments]
 
 
 def _record(current: Round, verdicts: dict[bool, list[int]]) -> None:

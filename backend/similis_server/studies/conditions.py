@@ -84,7 +84,7 @@ def named_condition(study: Study, asked: str) -> str:
 def in_condition(study: Study, name: str) -> Study:
     """A copy of the study, with that condition's own words in place of the study's."""
     worded = copy.copy(study)
-    own = next((each for each in study.conditions if each["name"] == name), {})
+    own: dict[str, str] = next((each for each in study.conditions if each["name"] == name), {})
     for setting in filter(own.get, _OWN_WORDS):
         setattr(worded, setting, own[setting])
     return worded

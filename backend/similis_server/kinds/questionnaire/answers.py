@@ -23,7 +23,7 @@ def traits_of(study: Study) -> list[Trait]:
     if not questions:
         return []
     answers = Answer.objects.filter(trial__session__study=study, trial__kind=TRIAL_KIND)
-    rows = answers.filter(trial__item__in=questions).order_by("received_at")
+    rows: Any = answers.filter(trial__item__in=questions).order_by("received_at")
     values: dict[str, dict[int, Any]] = defaultdict(dict)
     wordings: dict[str, dict[int, Question]] = defaultdict(dict)
     for person, item, *given in rows.values_list(

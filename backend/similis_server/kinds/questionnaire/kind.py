@@ -56,16 +56,8 @@ class Questionnaire(TrialKind):
         return [trial for part in self.survey(study) for trial in part]
 
     def present(self, study: Study, trials: Sequence[PlannedTrial]) -> list[dict[str, Any]]:
-        # Ready-made items are stored and exported in English, and shown in the study's language.
-        own = texts_of(study)
         return [
-            {
-                "asked": question.asked
-                | {"text": own.get(text := question.asked["text"], text)}
-                | {"options": [own.get(option, str(option)) for option in question.options]}
-                | ({} if question.options else {"max_length": MOST_CHARACTERS}),
-                "opening": question.when == Question.When.BEFORE,
-            }
+            {"asked": _worded(study, question), "opening": question.when == Question.When.BEFORE}
             for question in _questions([trial.item for trial in trials])
         ]
 
@@ -107,6 +99,16 @@ class Questionnaire(TrialKind):
 
     def urls(self) -> list[URLPattern | URLResolver]:
         return [path("api/v1/", include("similis_server.kinds.questionnaire.api"))]
+
+
+def _worded(study: Study, question: Question) -> dict[str, Any]:
+    """Ready-made items are stored and exported in English, and shown in the study's language."""
+    own = texts_of(study) if question.name in READY_MADE else {}
+    text, *options = (
+        own.get(each, str(each)) for each in (question.asked["text"], *question.options)
+    )
+    limit = {} if options else {"max_length": MOST_CHARACTERS}
+    return {**question.asked, "text": text, "options": options, **limit}
 
 
 def _questions(numbers: list[int | None]) -> list[Question]:

@@ -14,6 +14,25 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+const PROSE_TAGS =
+  /^(p|br|hr|a|em|strong|s|code|pre|blockquote|[uo]l|li|h[3-6]|t(able|head|body|[rhd]))$/;
+const PROSE_ATTRIBUTES = new Set(["href", "target", "rel", "title", "start"]);
+
+/**
+ * Build a researcher's text again from the parts that Markdown has. Anything else becomes text.
+ * @param {string} html As the server has rendered it.
+ * @returns {(Node | string)[]}
+ */
+export function prose(html) {
+  const rebuilt = (node) => {
+    if (!PROSE_TAGS.test(node.localName)) return node.textContent;
+    const kept = [...node.attributes].filter(({ name }) => PROSE_ATTRIBUTES.has(name));
+    const attributes = Object.fromEntries(kept.map(({ name, value }) => [name, value]));
+    return element(node.localName, attributes, ...[...node.childNodes].map(rebuilt));
+  };
+  return [...new DOMParser().parseFromString(html, "text/html").body.childNodes].map(rebuilt);
+}
+
 /**
  * @param {string} id
  * @returns {HTMLElement}

@@ -1,7 +1,7 @@
 /** @file A participant's way through a study: consent, practice, trials and the completion code. */
 
 import { fetchTrials, finishSession, Refusal, startSession } from "./api.js";
-import { byId } from "./dom.js";
+import { byId, prose } from "./dom.js";
 import { identify } from "./identity.js";
 import { imagesOf } from "./images.js";
 import { instructionsFor } from "./kinds/index.js";
@@ -193,9 +193,9 @@ async function complete(session) {
  */
 function briefed(briefing) {
   if (!briefing) return config.practice;
-  byId("own-instructions").hidden = !briefing.instructions;
-  // The server has rendered the researcher's Markdown, and left any HTML in it as text.
-  byId("own-instructions").querySelector(".prose").innerHTML = briefing.instructions;
+  const own = byId("own-instructions");
+  own.hidden = !briefing.instructions;
+  own.querySelector(".prose").replaceChildren(...prose(briefing.instructions));
   return Object.assign(config.practice, { question: briefing.question || undefined });
 }
 

@@ -1,6 +1,6 @@
 /** @file The page's screens, one visible at a time, and the bar above them. */
 
-import { byId, element, pressed } from "./dom.js";
+import { byId, element, pressed, prose } from "./dom.js";
 import { connection } from "./retry.js";
 import { say } from "./texts.js";
 
@@ -86,12 +86,13 @@ export function showMessage(title, text, action, exit) {
 }
 
 /**
- * @param {string} [html] The researchers' text, which the server has rendered and made harmless.
+ * @param {string} [html] The researchers' text.
  * @returns {Promise<void>} Resolves once it has been read, and at once if there is none.
  */
 export async function showDebriefing(html) {
   if (!html) return;
-  byId("debriefing").querySelector(".prose").innerHTML = html;
+  const text = byId("debriefing").querySelector(".prose");
+  text.replaceChildren(...prose(html));
   showProgress("");
   await ask("debriefing");
 }
