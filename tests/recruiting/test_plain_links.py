@@ -45,7 +45,7 @@ def test_an_unfilled_placeholder_is_no_ones_id(study):
 
 def test_the_researcher_is_told_when_links_lack_the_id_that_credit_needs(study, researcher):
     researcher.patch(API, {"redirect_url": SONA})
-    Visitor(study, id="30417").complete()
+    Visitor(study, link={"id": "30417"}).complete()
     assert "participant=" in researcher.get(API).data["link_faults"][0]
 
     Visitor(study, participant="30418").complete()

@@ -25,7 +25,7 @@ from tests.server.visitors import Visitor
 FILE = """\
 - age
 - name: subject
-  type: single
+  type: Single
   text: Do you watch birds, à peu près?
   options: [No, Yes]
   required: yes

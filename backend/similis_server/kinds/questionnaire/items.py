@@ -66,6 +66,15 @@ READY_MADE: dict[str, Item] = {
 }
 
 
+class _Keyword(serializers.ChoiceField):
+    """One of a few words, in any case."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if (word := str(data).strip().lower()) not in self.choices:
+            raise serializers.ValidationError(f"Give one of {', '.join(self.choices)}.")
+        return word
+
+
 class ItemSerializer(serializers.Serializer[Any]):
     name = serializers.RegexField(
         r"\A[A-Za-z][A-Za-z0-9_]*\Z",
@@ -73,13 +82,11 @@ class ItemSerializer(serializers.Serializer[Any]):
         error_messages={"invalid": "Begin with a letter, and use only a-z, digits and _."},
         help_text="Of its column in exports.",
     )
-    type = serializers.ChoiceField(
-        Type.values, error_messages={"invalid_choice": f"Give one of {', '.join(Type.values)}."}
-    )
+    type = _Keyword(Type.values)
     text = serializers.CharField(max_length=1000)
     required = serializers.BooleanField(default=False)  # type: ignore[assignment]
-    when = serializers.ChoiceField(Question.When.values, default=Question.When.BEFORE.value)
-    release = serializers.ChoiceField(
+    when = _Keyword(Question.When.values, default=Question.When.BEFORE.value)
+    release = _Keyword(
         Release.values, required=False, help_text="By default `summary`, and for text `nothing`."
     )
     options = serializers.ListField(
