@@ -15,7 +15,7 @@ from similis.errors import SimilisError
 from similis.forecast.outlook import Forecast, Point, log_odds, quality_of
 from similis.selection.sizes import TrialDesign, check_trial_shape
 
-GROWTH, SLOWEST_GROWTH, FASTEST_GROWTH = 0.8, 0.65, 1.0
+GROWTH, SLOWEST_GROWTH, FASTEST_GROWTH = 0.77, 0.65, 1.0
 """Information grows as this power of the judgments. In a space of few dimensions it would be 1, but
 people's answers keep showing finer ones. It was measured on birds, shoes and faces."""
 
