@@ -60,6 +60,7 @@ def fit(
     check_output(output, judgments, names, images, previous, *(features or []))
     with progress_bar("Reading"):
         from similis.embedding import api
+        from similis.embedding.definition.prior import shares_in_words
 
         arrays = read_arrays(judgments, columns, layout, names, by)
     if ignored := len(arrays) - len(arrays.usable()):
@@ -80,8 +81,7 @@ def fit(
     if model.groups:
         console.print(f"`similis weights` prints the weights of its {len(model.groups):,} groups.")
     if model.basis is not None:
-        shares = (f"{name} {share:.0%}" for name, share in model.shares.items())
-        console.print(f"What explains the positions: {', '.join(shares)}.")
+        console.print(f"Which features explain the choices: {shares_in_words(model.shares)}.")
     if losses := [f"{loss:.3f}" for loss in model.heldout_loss if loss is not None]:
         console.print(f"Held-out loss of each member: {', '.join(losses)} nats a trial.")
 

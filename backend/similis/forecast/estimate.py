@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from similis.array_types import Doubles
 from similis.embedding.definition.spaces import EUCLIDEAN
 from similis.embedding.model import Model
 from similis.errors import SimilisError
 from similis.forecast import learning
 from similis.forecast.learning import LearningCurve, points_of
-from similis.forecast.outlook import Forecast, Verdict, log_odds, meaning_of
-from similis.forecast.quality import neighbours_found, quality_of_model
+from similis.forecast.outlook import Forecast, Verdict, log_odds, meaning_of, quality_of
+from similis.forecast.quality import Quality, neighbours_found, quality_of_model
 from similis.judgments.arrays import PAD, Judgments, Trials
 from similis.selection.links import unlinked_sets
 from similis.selection.sizes import TASKS, TrialDesign, check_trial_shape
@@ -41,20 +42,9 @@ def make_forecast(
     check_trial_shape(n_stimuli, design.references, design.choose)
     totals = np.unique(np.round(len(trials) * _TIMES))
     worth = sum(each.worth * count for each, count in designs.items())
-    growth = np.log1p((totals - len(trials)) * design.worth / worth)
+    added = (totals - len(trials)) * design.worth / worth
 
-    modes = [record.modes for record in model.records]
-    curve = LearningCurve(np.mean(modes, axis=0) if modes and all(modes) else [], n_stimuli)
-    starts = log_odds(quality.estimate) + np.array([0, -1, 1]) * quality.doubt
-    powers = learning.GROWTH, learning.SLOWEST_GROWTH, learning.FASTEST_GROWTH
-    odds = np.array(
-        [
-            np.maximum(curve.odds(curve.information(start) + power * growth), start)
-            for start, power in zip(starts, powers, strict=True)
-        ]
-    )
-    odds[:, 0] = starts
-    points = points_of(totals, odds)
+    points = points_of(totals, _odds_after(added, model, trials, quality))
 
     verdict: Verdict | None = None
     note = meaning_of(quality.estimate)
@@ -82,6 +72,28 @@ def make_forecast(
         verdict=verdict,
         note=note,
     )
+
+
+def _odds_after(added: Doubles, model: Model, trials: Trials, quality: Quality) -> list[Doubles]:
+    """The log odds of quality and of its interval, after `added` times the present information."""
+    n_stimuli = len(model.stimuli)
+    modes = [record.modes for record in model.records]
+    curve = LearningCurve(np.mean(modes, axis=0) if modes and all(modes) else [], n_stimuli)
+    shown = np.flatnonzero(np.bincount(np.append(trials.references, trials.query) + 1)[1:])
+    judged, share = quality, len(shown) / n_stimuli
+    if share < 1:
+        judged = quality_of_model(model.over([model.stimuli[row] for row in shown]))
+    # Stimuli that no one has judged come first, until they have caught up with the others.
+    even = share * (1 + added)
+    amounts = np.maximum(even, 1), np.minimum(even, added * share / max(1 - share, 1e-9)) + 1e-12
+    lines = []
+    powers = learning.GROWTH, learning.SLOWEST_GROWTH, learning.FASTEST_GROWTH
+    for now, theirs, power in zip(quality.odds(), judged.odds(), powers, strict=True):
+        start = curve.information(theirs)
+        old, new = (quality_of(curve.odds(start + power * np.log(each))) for each in amounts)
+        whole = log_odds(share * old + (1 - share) * new)
+        lines.append(np.append(now, np.maximum(whole[1:], now)))
+    return lines
 
 
 def usual_design(model: Model) -> TrialDesign:

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from similis.array_types import Floats, Indexes
+from similis.array_types import Doubles, Floats, Indexes
 from similis.embedding.model import Model
 from similis.embedding.results.checks import HeldOut
 from similis.embedding.results.pairs import sample_pairs, similarity_draws
+from similis.forecast.outlook import log_odds
 
 _PAIRS, _QUERIES, _NEIGHBOURS, _NEIGHBOUR_DRAWS = 6000, 128, 10, 4
 
-_MODEL_DOUBT = math.log(2)
-"""People are not the model. On their answers its odds of quality held within a factor of 2."""
+_MODEL_DOUBT = np.log([1.3, 2])
+"""People are not the model. On their answers, the true odds of quality lay within these factors
+below and above its own."""
 
 _CONVINCING = 2.33
 """Standard errors above chance, which guesses reach once in a hundred."""
@@ -25,14 +27,17 @@ _LEAST_LEAD, _TRYING_ODDS = 0.5, 9
 
 
 class Quality(NamedTuple):
-    """An estimate, the half-width of its 90% interval in log odds, whether it beats chance,
-    and the probability that people are not guessing.
-    """
+    """An estimate, how far its 90% interval reaches below and above it in log odds, whether it
+    beats chance, and the probability that people are not guessing."""
 
     estimate: float
-    doubt: float
+    doubt: Doubles
     beats_chance: bool
     trying: float
+
+    def odds(self) -> Doubles:
+        """The log odds of the estimate, and of the low and the high end of its interval."""
+        return np.asarray(log_odds(self.estimate) + np.append(0, self.doubt * [-1, 1]))
 
 
 def quality_of_model(model: Model) -> Quality:
@@ -49,7 +54,7 @@ def quality_of_model(model: Model) -> Quality:
     shared = (np.array(parts) @ np.transpose(parts))[np.triu_indices(len(parts), 1)].mean()
     claimed = math.sqrt(np.clip(shared, 1e-4, 1 - 1e-8))
     errors = np.square(draws - draws.mean(axis=1, keepdims=True)).sum(axis=0)
-    doubt = math.hypot(_MODEL_DOUBT, 1.645 * np.log(errors + 1e-30).std()) / claimed
+    doubt = np.hypot(_MODEL_DOUBT, 1.645 * np.log(errors + 1e-30).std()) / claimed
     if model.deviations is None:
         # It was not fitted by this version, and has no held-out sums.
         return Quality(claimed, doubt, beats_chance=True, trying=1)

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
+from similis.embedding.definition.prior import shares_in_words
 from similis_server.kinds import TrialKind, all_kinds
 from similis_server.studies.models import Study
 from similis_server.studies.wording import LANGUAGES
@@ -138,16 +139,17 @@ def _model(model: Mapping[str, Any]) -> list[str]:
     sizes = model["member_dimensions"]
     dimensions = sizes[0] if len(set(sizes)) == 1 else listed(list(map(str, sizes)))
     chosen = ", as many as a shrinkage prior left" * model["dimensions_chosen"]
-    shares = [f"{name} ({share:.0%})" for name, share in model["shares"].items()]
-    features = (
-        f"The prior drew on features ({model['features']}), with a learned weight for each block. "
-        f"The variance of the positions came from {listed(shares)}."
-    )
+    features = "No image features were used."
+    if model["features"]:
+        features = (
+            f"The prior drew on features ({model['features']}), with a learned weight for each "
+            f"block. Their shares of the variance were: {shares_in_words(model['shares'])}."
+        )
     sentences = [
         f"Following Roads and Love (2021), we fitted an ensemble of {model['members']} Bayesian "
         f"embeddings in {dimensions} dimensions{chosen}, with Luce's choice rule on exp(-10 d) at "
         "Euclidean distance d. Their posteriors were sampled by Langevin dynamics.",
-        features if model["features"] else "No image features were used.",
+        features,
     ]
     if losses := [loss for loss in model["heldout_loss"] if loss is not None]:
         sentences.append(

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from similis.embedding.definition.prior import shares_in_words
 from similis_server.participation.quality import count_judgments
 from similis_server.studies.models import Study
 from similis_server.studies.runs import Run
@@ -56,9 +57,8 @@ class Round(Run):
         return f"round {self.number}"
 
     @property
-    def explanation(self) -> list[tuple[str, float]]:
-        """The `shares`, largest first, since a database may not keep their order."""
-        return sorted(self.shares.items(), key=lambda share: -share[1])
+    def explanation(self) -> str:
+        return shares_in_words(self.shares) if self.shares else ""
 
     @property
     def folder(self) -> str:

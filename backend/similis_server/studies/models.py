@@ -219,7 +219,7 @@ class Study(models.Model):
         null=True,
         blank=True,
         validators=between(1, 32),
-        help_text="Empty: chosen by held-out loss.",
+        help_text="Empty: as many as the judgments need.",
     )
     round_trials = models.PositiveIntegerField(
         null=True,

@@ -84,6 +84,16 @@ def test_random_answers_get_no_price(count, copies, features, tmp_path):
     assert "no honest price" in plan("--model", tmp_path / "model.npz")
 
 
+def test_added_stimuli_lower_the_quality_but_are_soon_caught_up_with():
+    first = simulate(TRUTH[:100], 2000)
+    before, after = (make_forecast(similis.fit(each)) for each in (first, first.over(names(150))))
+
+    regained = judgments_needed(after, before["now"]["quality"])
+
+    assert after["now"]["quality"] < before["now"]["quality"] - 0.2
+    assert regained.expected == pytest.approx(1000, rel=0.15)
+
+
 def test_sets_never_shown_together_are_named_and_then_linked():
     points = truth(60, 2)
     one, other = simulate(points[:36], 1200), simulate(points[36:], 800)

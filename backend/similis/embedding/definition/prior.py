@@ -6,7 +6,7 @@ a little noise. docs/model.md gives the equations.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -85,3 +85,11 @@ def binned_modes(spectra: Sequence[ArrayLike], n_stimuli: int) -> Doubles:
         totals = np.append(0, np.sort(spectrum)[::-1].cumsum(dtype=float))
         rows.append(np.diff(totals[edges.clip(max=len(totals) - 1)]) / max(totals[-1], 1e-30))
     return np.asarray(n_stimuli * np.reshape(rows, (len(rows), len(edges) - 1)) / np.diff(edges))
+
+
+def shares_in_words(shares: Mapping[str, float]) -> str:
+    """What explains the positions, as in "colour 70%, layer 6 12%, none of these 18%"."""
+    blocks = {name: share for name, share in shares.items() if name not in (CLUSTERS, OWN)}
+    named = sorted(blocks.items(), key=lambda block: -block[1])
+    named.append(("none of these", shares[CLUSTERS] + shares[OWN]))
+    return ", ".join(f"{name} {share:.0%}" for name, share in named)

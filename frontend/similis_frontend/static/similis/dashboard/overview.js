@@ -40,7 +40,7 @@ async function showNeighbours(name) {
   if (wanted !== name) return;
   const found = response?.ok ? answer : [];
   byId("neighbours-of").textContent = response?.ok
-    ? `Most like ${name}, with 90% intervals of similarity:`
+    ? `Most like ${name}, with the chance of being picked over a random pair and its 90% interval:`
     : (answer?.detail ?? "The server did not answer.");
   byId("neighbours").replaceChildren(...found.map(neighbourItem));
   map.mark(response?.ok ? [name, ...found.map((each) => each.name)] : []);
