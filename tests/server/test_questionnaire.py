@@ -3,6 +3,7 @@
 import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import similis
 from similis_cli import study as commands
+from similis_cli.crowd import Crowd
 from similis_cli.main import app
 from similis_server.core.refusals import Refusal
 from similis_server.kinds.questionnaire.edits import items_of, set_questionnaire
@@ -176,6 +178,18 @@ def test_a_release_holds_summaries_and_only_the_answers_that_were_picked(study, 
     assert "5 chose “Yes”." in methods
     assert "1 of 5 participants answered “How hard was it?”, too few to sum up." in methods
     assert "A session had 2 trials." in methods
+
+
+def test_a_simulated_participant_gets_through_it(live_server, study, researcher, drawn):
+    change_study(study.pk, {"allow_simulated": True})
+    stimuli = researcher.get(f"{STUDY}stimuli/").json()
+
+    Crowd(live_server.url, study.slug, stimuli, drawn[1]).take_session(np.random.default_rng(0))
+
+    people = fetch_table(researcher, "participants.csv")
+    assert people[["simulated", "finished_sessions", "judgments"]].to_numpy().tolist() == [
+        [1, 1, 2]
+    ]
 
 
 def test_the_debriefing_comes_only_at_the_end(study, client):
