@@ -103,6 +103,15 @@ def test_the_groups_survive_a_file_and_a_choice_of_members_or_stimuli(model, tmp
     )
 
 
+@pytest.mark.parametrize(("second", "by"), [([50, 0, 0], None), ([0, 50, 0], "skill")])
+def test_answers_without_any_noise_are_fitted(second, by):
+    views = {"a": np.array([50, 0, 0]), "b": np.array(second)}
+
+    fitted = similis.fit(people(views), members=1, by=by)
+
+    assert similis.score(fitted, people(views, seed=1))["log_loss"] < 0.8
+
+
 def test_people_who_do_not_differ_are_pooled():
     fitted = similis.fit(people({"a": 1, "b": 1}), dimensions=3, members=1, by="session")
 

@@ -99,7 +99,8 @@ def run_chain(
 
 
 def _information(posterior: Posterior) -> Information:
-    return information(posterior.positions(), posterior.sensitivities(), posterior.blocks)
+    points, factors = posterior.positions(), posterior.sensitivities()
+    return information(points, factors, posterior.blocks, posterior.metrics())
 
 
 def _pace(posterior: Posterior, told: Information, squares: Floats) -> _Pace:

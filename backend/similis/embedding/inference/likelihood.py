@@ -2,7 +2,7 @@
 
 from functools import reduce
 from operator import iadd
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ from similis.judgments.arrays import MAX_REFERENCES
 _SMALLEST_SQUARE = np.float32(1e-12)
 _PAIRS_A_SHARE = 50_000
 _MOST_SHARES = 8
+_LONGEST_LEAD = 60
+"""In nats, of the 80 that `similarity` spans."""
 
 
 class Information(NamedTuple):
@@ -55,11 +57,11 @@ def grouped_gradients(
     """As `gradients`, and that for the log of each group's stretch of each dimension."""
     padded, squares = to_vectors(points), to_vectors(metrics.squares)
     shares = shares_of(blocks, max(len(points), len(squares)))
-    groups = np.split(metrics.group, np.cumsum([len(share.pairs) for share in shares])[:-1])
+    starts = _starts_of(shares, metrics.group, squares)
 
     def run(index: int) -> tuple[Floats, Floats, Floats]:
         forces, slopes, work = map(np.zeros_like, (padded, sensitivity, squares))
-        by_group = groups[index] * np.int32(squares.shape[1]), squares.ravel(), work.ravel()
+        by_group = starts[index], squares.ravel(), work.ravel()
         _add_gradients(padded, sensitivity, *shares[index], forces, slopes, *by_group)
         return forces, slopes, work
 
@@ -68,16 +70,31 @@ def grouped_gradients(
     return forces[:, : points.shape[1]], slopes, work[:, : points.shape[1]]
 
 
-def information(points: Floats, sensitivity: Floats, blocks: Blocks) -> Information:
-    """How much the judgments tell of each parameter at `points`, with the others held fixed."""
-    padded = to_vectors(points)
+def _starts_of(
+    shares: list[Blocks], group: NDArray[np.int32], squares: Floats
+) -> list[NDArray[np.int32]]:
+    """For each share, where in the flattened `squares` its judgments' rows begin."""
+    ends = np.cumsum([len(share.pairs) for share in shares])
+    return np.split(group * np.int32(squares.shape[1]), ends[:-1])
 
-    def run(share: Blocks) -> Information:
+
+def information(
+    points: Floats, sensitivity: Floats, blocks: Blocks, metrics: Metrics | None = None
+) -> Information:
+    """How much the judgments tell of each parameter at `points`, with the others held fixed."""
+    padded, shares = to_vectors(points), shares_of(blocks, len(points))
+    by_group: list[tuple[Any, Any, Any]] = [(None, None, None)] * len(shares)
+    if metrics is not None:
+        squares = to_vectors(metrics.squares)
+        flat = squares.ravel(), np.square(squares).ravel()
+        by_group = [(starts, *flat) for starts in _starts_of(shares, metrics.group, squares)]
+
+    def run(index: int) -> Information:
         sums = Information(*(np.zeros(size, dtype=np.float32) for size in (*padded.shape, 1)))
-        _add_information(padded, sensitivity, *share, *sums)
+        _add_information(padded, sensitivity, *shares[index], *sums, *by_group[index])
         return sums
 
-    parts = zip(*thread_map(run, shares_of(blocks, len(points))), strict=True)
+    parts = zip(*thread_map(run, range(len(shares))), strict=True)
     stimulus, dimension, stretch = (reduce(iadd, part) for part in parts)
     dimension = dimension[: points.shape[1]] + np.float32(1e-20)
     return Information(stimulus, dimension / dimension.sum(), stretch)
@@ -110,7 +127,7 @@ def add_probabilities(
     for block in range(len(pairs)):
         offered, picked = int(shape[block, 0]), int(shape[block, 1])
         _measure(points, pairs[block], offered, distances, _starts(starts, block, pairs), metric)
-        compare(distances, sensitivity, offered, similarities, remaining)
+        compare(distances, sensitivity, offered, similarities, remaining, picked)
         probability[:] = 1
         for place in range(picked):
             for trial in range(len(probability)):
@@ -204,20 +221,33 @@ def _push(
 
 @compiled
 def compare(
-    distances: Floats, sensitivity: Floats, offered: int, similarities: Floats, remaining: Floats
+    distances: Floats,
+    sensitivity: Floats,
+    offered: int,
+    similarities: Floats,
+    remaining: Floats,
+    picked: int = 1,
 ) -> None:
     """Fill in a block's similarities, and their sums from each place on."""
     lanes = distances.shape[1]
     # Only ratios matter, so distances count from the nearest: far pairs then cannot underflow.
     nearest = remaining[0]
     for trial in range(lanes):
-        nearest[trial] = distances[0, trial]
-    for place in range(1, offered):
+        nearest[trial] = distances[offered - 1, trial]
+    for place in range(offered - 2, picked - 2, -1):
         for trial in range(lanes):
             nearest[trial] = min(nearest[trial], distances[place, trial])
-    for place in range(offered):
+    # A pick that is certain anyway gives up some of its lead, lest the later picks underflow.
+    for place in range(picked - 2, -1, -1):
+        lead = np.float32(_LONGEST_LEAD / BETA / (picked - 1))
         for trial in range(lanes):
-            beyond = distances[place, trial] - nearest[trial]
+            least = nearest[trial] - lead / sensitivity[trial]
+            similarities[place, trial] = max(distances[place, trial], least)
+            nearest[trial] = min(nearest[trial], similarities[place, trial])
+    for place in range(offered):
+        counted = similarities[place] if place < picked - 1 else distances[place]
+        for trial in range(lanes):
+            beyond = counted[trial] - nearest[trial]
             similarities[place, trial] = similarity(sensitivity[trial] * beyond)
     for trial in range(lanes):
         remaining[offered - 1, trial] = similarities[offered - 1, trial]
@@ -251,7 +281,7 @@ def _add_gradients(
             exposure[trial] = slope[trial] = 0
         own = _starts(starts, block, pairs)
         _measure(points, pairs[block], offered, distances, own, metric)
-        compare(distances, sensitivity, offered, similarities, remaining)
+        compare(distances, sensitivity, offered, similarities, remaining, picked)
         for place in range(offered):
             # d log P / d log similarity is 1 if picked, less the chances it had of being picked.
             chosen = np.float32(place < picked)
@@ -280,18 +310,22 @@ def _add_information(
     by_stimulus: Floats,
     by_dimension: Floats,
     by_stretch: Floats,
+    starts: NDArray[np.int32] | None,
+    metric: Floats | None,
+    squared_metric: Floats | None,
 ) -> None:
     """Each pick tells p(1 - p) of the log similarity of a pair that it takes with chance p."""
     distances, similarities, remaining = table(), table(), table()
-    told, rows = table(), table()
+    told, rows, lengths = table(), table(), table()
     sensitivity, mean, square, variance = rows[0], rows[1], rows[2], rows[3]
     lanes = pairs.shape[3]
     for block in range(len(pairs)):
         offered, picked = int(shape[block, 0]), int(shape[block, 1])
         for trial in range(lanes):
             sensitivity[trial] = sensitivities[session[block, trial]]
-        _measure(points, pairs[block], offered, distances, session[block], None)
-        compare(distances, sensitivity, offered, similarities, remaining)
+        own = _starts(starts, block, pairs)
+        _measure(points, pairs[block], offered, distances, own, metric)
+        compare(distances, sensitivity, offered, similarities, remaining, picked)
         told[:], variance[:] = 0, 0
         for stage in range(picked):
             mean[:], square[:] = 0, 0
@@ -303,6 +337,11 @@ def _add_information(
                     square[trial] += chance * distances[place, trial] ** 2
             for trial in range(lanes):
                 variance[trial] += max(square[trial] - mean[trial] ** 2, np.float32(0))
+        if metric is not None:
+            # A distance changes with its ends by metric x gap / distance, which is no unit vector.
+            _measure(points, pairs[block], offered, lengths, own, squared_metric)
+            told[:offered] *= (lengths[:offered] / distances[:offered]) ** 2
+            distances[:offered] = lengths[:offered]
         for trial in range(lanes):
             worth = (np.float32(BETA) * sensitivity[trial]) ** 2 * weight[block, trial]
             by_stretch[0] += worth * variance[trial]
@@ -314,6 +353,7 @@ def _add_information(
                 if trial < 8 or len(pairs) < 32:
                     along = worth * told[place, trial] / distances[place, trial] ** 2
                     for axis in range(points.shape[1]):
-                        by_dimension[axis] += (
-                            along * (points[first, axis] - points[second, axis]) ** 2
-                        )
+                        gap = points[first, axis] - points[second, axis]
+                        if metric is not None:
+                            gap *= metric[own[trial] + axis]
+                        by_dimension[axis] += along * gap**2
