@@ -1,6 +1,6 @@
 """Measures fits by a column, and the false alarms, power and speed of `compare`.
 
-python benchmarks/groups.py DATA [faces alike random sloppy power speed] [--studies N]
+python benchmarks/groups.py DATA [faces alike random sloppy spoiled power speed] [--studies N]
 """
 
 import argparse
@@ -80,6 +80,20 @@ def sloppy(arguments):
         print(f"One group {name}: alarms {alarms} of {arguments.studies}", flush=True)
 
 
+def spoiled(arguments):
+    judgments, alarms = as_judgments(arguments.data / "birds" / "train.csv").usable(), 0
+    for seed in range(arguments.studies):
+        rng = np.random.default_rng(seed)
+        second = (rng.random(judgments.session.max() + 1) < 0.5)[judgments.session]
+        guessed = second & (rng.random(len(second)) < 0.3)
+        guesses = rng.random((len(second), 8)).argsort(axis=1)[:, :2]
+        choices = np.where(guessed[:, None], guesses, judgments.choices)
+        mixed = replace(judgments, choices=choices, group=second)
+        cells = cells_of(mixed)
+        alarms += p_value(pulls_of(mixed, cells, seed=seed), cells, rng, 999) <= ALPHA
+    print(f"birds, 30% of one half's answers made random: alarms {alarms} of {arguments.studies}")
+
+
 def power(arguments):
     for spread in (0, 0.2):
         plan = TwoGroups((1.5, 0.6), weight_spread=spread)
@@ -107,7 +121,7 @@ def speed(arguments):
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (faces, alike, random, sloppy, power, speed)}
+    PARTS = {part.__name__: part for part in (faces, alike, random, sloppy, spoiled, power, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(PARTS))

@@ -54,6 +54,7 @@ def furnish(study, owner):
         "earlier": study.earlier.create(name="old.csv", state="failed").pk,
         "networks": study.networks.create(name="net", source="file", state="failed").pk,
         "placements": study.placements.create(name="new", of_features=True, state="failed").pk,
+        "comparisons": study.comparisons.create(by="condition", state="failed").pk,
         "releases": study.releases.create(number=1, state="finished", file=model).number,
         "readings": ModelRun.objects.create(study=study, reader="model", readings=[]).reader,
         "imports": Import.objects.create(owner=owner, slug=study.slug, study=study).pk,

@@ -20,6 +20,7 @@ JOBS = {
     "compute.select_trials": ("rounds.stages", "select_trials", "fail"),
     "compute.publish_trials": ("rounds.stages", "publish", "fail"),
     "compute.finish_round": ("rounds.stages", "finish", "fail"),
+    "compute.compare_groups": ("rounds.comparison_job", "carry_out", "fail"),
     "compute.draw_screening": ("kinds.plates.bank", "draw_screening", "give_up_screening"),
     "compute.read_earlier": ("studies.imports.judgments", "read", "fail"),
     "compute.network_features": ("networks.extraction", "extract", "fail"),

@@ -12,11 +12,9 @@ from similis.embedding.results.pairs import expected_similarity, sample_pairs
 from similis.errors import SimilisError
 from similis.groups.permutation import ALPHA, cells_of, p_value, pulls_of
 from similis.groups.weights import weights
-from similis.judgments.arrays import PAD, Grouping, Judgments
+from similis.judgments.arrays import MAX_COMPARED, PAD, Grouping, Judgments
 from similis.judgments.sources import Source, as_grouped
 from similis.progress import Progress, silent
-
-MAX_COMPARED = 20
 
 _PAIRS_TO_SEARCH, _PAIRS_TO_REPORT = 25_000, 10
 
@@ -72,8 +70,8 @@ def compare(
     """Do the groups of the column `by` differ beyond how their members differ among themselves?
 
     `p_value` comes from shuffling participants between the groups, and a group that is only
-    sloppier does not lower it. `effect_size` is by what share a distance typically differs between
-    two groups. `model` saves a fit, if you have one of these judgments by that column.
+    sloppier does not lower it. `effect_size` is the typical log ratio of a distance in two
+    groups. `model` saves a fit, if you have one of these judgments by that column.
     """
     compared = comparable(judgments, by)
     cells = cells_of(compared)
@@ -124,8 +122,9 @@ def comparable(judgments: Judgments | Source, by: str) -> Judgments:
 
 def verdict(result: Comparison) -> str:
     """The test and the effect size in two sentences."""
-    size = f"A distance typically differs by {result['effect_size']:.0%} between two groups"
-    chance = f"(p = {result['p_value']:.4f})"
+    factor = np.exp(result["effect_size"])
+    size = f"A distance typically differs by a factor of {factor:.2f} between two groups"
+    chance = f"(p = {result['p_value']:.3g})"
     if result["p_value"] <= ALPHA:
         return f"The groups differ more than their members do among themselves {chance}. {size}."
     return f"No difference between the groups was found {chance}. {size}, which may be chance."

@@ -11,8 +11,9 @@ from similis.analysis.plots import FONT, PAGE, NotebookFigure, mark_points, name
 from similis.embedding.model import Model
 from similis.errors import SimilisError
 from similis.evaluation.figure import COLOURS, MARKERS
-from similis.groups.comparison import MAX_COMPARED, most_different
+from similis.groups.comparison import most_different
 from similis.groups.weights import group_positions, weights
+from similis.judgments.arrays import MAX_COMPARED
 
 _MAPS_A_ROW, _MOST_NAMED = 3, 30
 _WEIGHTS_HEIGHT = 1.8
@@ -33,6 +34,7 @@ def plot_groups(model: Model) -> Figure:
     heights = [PAGE / columns - 0.3] * rows + [_WEIGHTS_HEIGHT]
     figure = NotebookFigure(figsize=(PAGE, sum(heights)), dpi=300, layout="constrained")
     grid = figure.add_gridspec(rows + 1, columns, height_ratios=heights)
+    maps -= (maps.max(axis=(0, 1)) + maps.min(axis=(0, 1))) / 2
     reach, centre = 1.1 * np.abs(maps).max(), maps.mean(axis=0)
     for place, (name, points) in enumerate(zip(model.groups, maps, strict=True)):
         axes = figure.add_subplot(grid[divmod(place, columns)])

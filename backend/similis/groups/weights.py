@@ -68,8 +68,8 @@ def weighed_directions(model: Model) -> Doubles:
     condensed = np.linalg.qr(metrics / np.sqrt(len(metrics)), mode="r").reshape(-1, size, size)
     width = model.mean[0, :, :size].T @ model.mean[0, :, :size]
     axes = _joint_axes(np.vstack([condensed, [_PULL_OF_WIDTH * width / np.trace(width)]]))
-    widest_first = np.argsort(-np.diag(axes @ width @ axes.T))
-    return np.asarray(axes[widest_first] @ np.array(turns))
+    directions = axes @ np.array(turns)
+    return np.asarray(directions[:, np.argsort(-_averaged(model, directions).var(axis=0))])
 
 
 def _averaged(model: Model, directions: Doubles) -> Doubles:

@@ -12,6 +12,8 @@ from similis.errors import SimilisError
 from similis.judgments.archive import File, names_from, read_arrays, write_arrays
 
 MAX_REFERENCES = 8
+MAX_COMPARED = 20
+"""The most groups that a comparison takes."""
 PAD = -1
 """Fills the unused end of a row of references or choices, and marks an unknown session."""
 

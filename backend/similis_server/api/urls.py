@@ -17,6 +17,7 @@ from rest_framework.request import Request
 
 from similis_server.api import (
     charts,
+    comparisons,
     cors,
     dimensions,
     earlier,
@@ -75,6 +76,13 @@ _of_a_study = [
         name="api-researcher",
     ),
     path("model.npz", rounds.ModelView.as_view(), name="model"),
+    path("comparisons/", comparisons.ComparisonListView.as_view(), name="api-comparisons"),
+    path("comparisons/<int:id>/", comparisons.ComparisonView.as_view(), name="api-comparison"),
+    path(
+        "comparisons/<int:id>.svg",
+        comparisons.ComparisonFigureView.as_view(),
+        name="comparison-figure",
+    ),
     path("dimensions/", dimensions.DimensionsView.as_view(), name="api-dimensions"),
     path("map/", rounds.MapView.as_view(), name="map"),
     *(

@@ -4,6 +4,7 @@ from django.urls import path
 from similis_server.dashboard import (
     account,
     dimensions,
+    groups,
     images,
     people,
     preparation,
@@ -25,6 +26,7 @@ urlpatterns = [
     path("studies/<slug:slug>/images/", images.image_list, name="study-images"),
     path("studies/<slug:slug>/images/<int:index>/", images.image_detail, name="study-images-one"),
     path("studies/<slug:slug>/dimensions/", dimensions.dimension_list, name="study-dimensions"),
+    path("studies/<slug:slug>/groups/", groups.groups_page, name="study-groups"),
     path("studies/<slug:slug>/settings/", settings_page.edit_settings, name="study-settings"),
     path(
         "studies/<slug:slug>/settings/people/", people.people_settings, name="study-settings-people"

@@ -12,6 +12,7 @@ from similis_server.participation.models import Participant, Session
 from similis_server.recruiting.budget import terms_of
 from similis_server.recruiting.links import PARAMETERS
 from similis_server.recruiting.models import Service, Submission
+from similis_server.rounds.comparisons import discard_comparisons
 from similis_server.studies import lifecycle
 from similis_server.studies.models import Study
 
@@ -79,6 +80,7 @@ def _delete(study: Study, session: Session) -> Withdrawn:
             )
     if answers:
         Study.objects.filter(pk=study.pk).update(round_requested=True)
+        discard_comparisons(study)
     return Withdrawn(answers, left)
 
 

@@ -95,6 +95,38 @@ class DimensionName(models.Model):
         return self.name
 
 
+class Comparison(Run):
+    """A test of whether the groups of one column differ, made on request."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="comparisons")
+    by = models.CharField(max_length=200)
+    requested_at = models.DateTimeField(default=timezone.now)
+    judgments = models.PositiveIntegerField(default=0, help_text="That counted in the study then.")
+    verdict = models.TextField(blank=True)
+    result = models.JSONField(null=True, blank=True, help_text="As `similis.compare` gives it.")
+    figure = models.TextField(blank=True, editable=False)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"comparison by {self.by}"
+
+    @property
+    def job_group(self) -> str:
+        return f"comparison {self.pk}"
+
+    @property
+    def differences(self) -> list[tuple[str, list[float]]]:
+        """The first few dimensions and pairs, each with its values in the order of the groups."""
+        result = self.result or {"groups": [], "dimensions": [], "pairs": []}
+        along = "Weight on dimension {dimension}, from {one_end} to {other_end}"
+        rows = [(along.format_map(row), row["weight"]) for row in result["dimensions"][:3]]
+        between = "Similarity of {first} and {second}"
+        rows += [(between.format_map(row), row["similarity"]) for row in result["pairs"][:5]]
+        return [(title, [by[group["name"]] for group in result["groups"]]) for title, by in rows]
+
+
 def fits(study: Study) -> models.QuerySet[Round]:
     """The rounds that made a model, oldest first, since one last found nothing left to fit."""
     finished = study.rounds.filter(state=Round.State.FINISHED)

@@ -13,7 +13,7 @@ from similis_server.networks.models import Leaderboard, Network, Placement
 from similis_server.participation import quality
 from similis_server.releases.models import Release
 from similis_server.rounds import schedule, stop_rules
-from similis_server.rounds.models import Round
+from similis_server.rounds.models import Comparison, Round
 from similis_server.studies import files, lifecycle
 from similis_server.studies.earlier.models import JudgmentFile
 from similis_server.studies.imports.models import Import
@@ -85,7 +85,7 @@ def delete_study(study: Study) -> None:
     study = Study.objects.select_for_update().get(pk=study.pk)
     if kept := reason_to_keep(study):
         raise Conflict(f"{study} has {kept}, so it can be closed but not deleted.", "in_use")
-    kinds: list[Any] = [Import, JudgmentFile, Leaderboard, Network, Placement, Round]
+    kinds: list[Any] = [Comparison, Import, JudgmentFile, Leaderboard, Network, Placement, Round]
     groups = [row.job_group for kind in kinds for row in kind.objects.filter(study=study)]
     Job.objects.filter(Q(group__in=groups) | Q(arguments__study_id=study.pk)).delete()
     transaction.on_commit(partial(files.delete_study_files, study), robust=True)

@@ -1,0 +1,26 @@
+"""The page on which a researcher compares a study's groups."""
+
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from similis_server.dashboard.views import visible_study
+from similis_server.participation.quality import count_judgments
+from similis_server.rounds.comparisons import comparable_columns
+from similis_server.studies.models import Study
+
+
+@login_required
+@require_safe
+def groups_page(request: HttpRequest, slug: str) -> HttpResponse:
+    study = visible_study(request, slug)
+    if study.kind != Study.Kind.SIMILARITY:
+        raise Http404
+    context = {
+        "study": study,
+        "columns": comparable_columns(study),
+        "comparisons": study.comparisons.defer("figure"),
+        "judgments": count_judgments(study),
+    }
+    return render(request, "dashboard/groups.html", context)

@@ -1,0 +1,42 @@
+"""Requests to compare a study's groups. A worker does the rest, in `comparison_job`."""
+
+from django.db import transaction
+
+from similis.judgments.arrays import MAX_COMPARED
+from similis_server.core.jobs.leases import enqueue
+from similis_server.core.jobs.models import Job
+from similis_server.core.refusals import Refusal
+from similis_server.participation.people import groupings
+from similis_server.participation.quality import require_judgments
+from similis_server.rounds.models import Comparison
+from similis_server.studies import lifecycle
+from similis_server.studies.models import Study
+
+
+def comparable_columns(study: Study) -> list[str]:
+    """The condition and the questions that split the study's sessions into a few groups."""
+    found = groupings(study)
+    return [name for name in found if 2 <= len(set(found[name].values.values())) <= MAX_COMPARED]
+
+
+@transaction.atomic
+def request_comparison(study: Study, by: str) -> Comparison:
+    """Compare today's judgments by one column, in place of any earlier comparison by it."""
+    lifecycle.require_similarity(lifecycle.locked(study.pk), "similarity judgments")
+    if by not in (columns := comparable_columns(study)):
+        raise Refusal(
+            f"{by!r} does not split the sessions into 2 to {MAX_COMPARED} groups. "
+            + (f"These do: {', '.join(columns)}." if columns else "Nothing does yet.")
+        )
+    require_judgments(study)
+    discard_comparisons(study, by=by)
+    comparison = study.comparisons.create(by=by)
+    enqueue("compute.compare_groups", comparison.job_group, comparison_id=comparison.pk)
+    return comparison
+
+
+def discard_comparisons(study: Study, **which: object) -> None:
+    """Delete some or all of them, with the work that is under way."""
+    rows = study.comparisons.filter(**which).only("pk", "study")
+    Job.objects.filter(group__in=[row.job_group for row in rows]).delete()
+    rows.delete()
