@@ -1,6 +1,7 @@
 """Groups' maps side by side, over their weights, sized for the page of a paper."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,6 +71,6 @@ def _draw_weights(axes: Axes, table: pd.DataFrame) -> None:
     axes.tick_params(labelsize=FONT)
     axes.spines[["top", "right"]].set_visible(False)
     names = [short(name) for name in table["group"].unique()]
-    beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": -(-len(names) // 7)}
+    beside: Any = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": -(-len(names) // 7)}
     for text in axes.legend(marks, names, frameon=False, fontsize=FONT, **beside).get_texts():
         text.set(parse_math=False)

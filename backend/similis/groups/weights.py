@@ -65,7 +65,7 @@ def weighed_directions(model: Model) -> Doubles:
             metrics += stretch @ np.einsum("ik,jk->kij", axes, axes).reshape(-1, size * size)
     metrics = (metrics - metrics.mean(axis=0)) / views.sensitivity[..., 0].size
     # Only the metrics' second moments matter, so a few matrices can stand for thousands.
-    condensed = np.linalg.qr(metrics / np.sqrt(len(metrics)), mode="r").reshape(-1, size, size)
+    condensed = np.reshape(np.linalg.qr(metrics / len(metrics) ** 0.5, mode="r"), (-1, size, size))
     width = model.mean[0, :, :size].T @ model.mean[0, :, :size]
     axes = _joint_axes(np.vstack([condensed, [_PULL_OF_WIDTH * width / np.trace(width)]]))
     directions = axes @ np.array(turns)
@@ -89,7 +89,7 @@ def _joint_axes(matrices: Doubles) -> Doubles:
             turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
             axes[pair], matrices[:, pair] = turn @ axes[pair], turn @ matrices[:, pair]
             matrices[:, :, pair] = matrices[:, :, pair] @ turn.T
-            largest = max(largest, abs(angle))
+            largest = max(largest, abs(float(angle)))
         if largest < _SETTLED:
             break
     return axes

@@ -235,8 +235,10 @@ class Judgments:
         aligned = [
             replace(part.over(stimuli), choices=pad_columns(part.choices, width)) for part in parts
         ]
-        columns = (np.concatenate([getattr(part, name) for part in aligned]) for name in _COLUMNS)
-        return cls(stimuli, *columns)
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in aligned]) for name in _COLUMNS
+        }
+        return cls(stimuli, **columns)
 
     def save(self, file: File) -> None:
         """Write an `.npz` file."""
@@ -247,5 +249,5 @@ class Judgments:
     def load(cls, file: File) -> Self:
         """Read what `save` wrote."""
         arrays = read_arrays(file, "judgments", ("stimulus", *_REQUIRED))
-        columns = (arrays.get(name, _unset()) for name in _COLUMNS)
-        return cls(names_from(arrays["stimulus"]), *columns)
+        columns: dict[str, Any] = {name: arrays.get(name, _unset()) for name in _COLUMNS}
+        return cls(names_from(arrays["stimulus"]), **columns)

@@ -3,11 +3,13 @@
 import io
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from similis.embedding.api import fit
 from similis.groups.comparison import comparable, compare, verdict
 from similis.groups.figure import plot_groups
+from similis.judgments.arrays import PAD
 from similis.judgments.frames import with_groups
 from similis_server.core.jobs.leases import Commit
 from similis_server.participation.people import by_session
@@ -24,7 +26,8 @@ def carry_out(comparison_id: int) -> Commit:
     study, by = comparison.study, comparison.by
     counted, judgments = count_judgments(study), collected_judgments(study)[0]
     session, people = pd.Series(judgments.session), study.sessions.values_list("pk", "participant")
-    judgments = replace(judgments, participant=session.map(dict(people)).fillna(-1).to_numpy())
+    person = np.array(session.map(dict(people)).fillna(PAD), dtype=np.int32)
+    judgments = replace(judgments, participant=person)
     table = pd.DataFrame({by: session.map(by_session(study, by))})
     judgments = comparable(with_groups(judgments, table, by), by)
     model = fit(judgments, study.dimensions, seed=study.seed, by=by)

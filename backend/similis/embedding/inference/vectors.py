@@ -61,7 +61,9 @@ def squared_gap(
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         width = size.literal_value
         gap = _gap(context, builder, points, arguments[1], arguments[2:4], width)
-        terms = builder.fmul(gap, _weighed(context, builder, metric, *arguments[4:], gap))
+        terms = builder.fmul(
+            gap, _weighed(context, builder, metric, arguments[4], arguments[5], gap)
+        )
         while width := width // 2:
             halves = (_lanes(builder, terms, range(at, at + width)) for at in (0, width))
             terms = builder.fadd(*halves)

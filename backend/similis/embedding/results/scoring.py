@@ -1,5 +1,6 @@
 """How well a model predicts judgments."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import NotRequired, TypedDict
@@ -24,7 +25,10 @@ from similis.evaluation.triplets import count_right, count_triplets
 from similis.judgments.arrays import PAD, Judgments
 
 _DRAWS_A_TASK, _VALUES_A_CHUNK = 32, 1 << 18
-_KERNELS = {EUCLIDEAN: add_probabilities, SPARSE: sparse.add_probabilities}
+_KERNELS: dict[str, Callable[..., None]] = {
+    EUCLIDEAN: add_probabilities,
+    SPARSE: sparse.add_probabilities,
+}
 
 
 class Score(TypedDict):
