@@ -59,7 +59,7 @@ class PlacementView(ResearcherView):
         """How far one has come."""
         return Response(PlacementSerializer(get_object_or_404(self.study.placements, pk=id)).data)
 
-    @schema({202: PlacementSerializer}, request=None)
+    @schema({202: PlacementSerializer}, request=None, operation_id="studies_placements_repeat")
     def post(self, request: Request, slug: str, id: int) -> Response:
         """Place the same stimuli again, with the model as it is now."""
         requests.place_again(get_object_or_404(self.study.placements, pk=id))
