@@ -28,7 +28,13 @@ def furnish(study, owner):
     model = files.store_bytes(f"{study.folder}/model.npz", MODEL.read_bytes())
     points = b'{"round": 1, "name": [], "label": [], "image": [], "point": []}'
     stored = {"model_file": model, "map_file": files.store_bytes(f"{study.folder}/map", points)}
-    study.rounds.create(number=1, state="finished", refitted=True, judgments=0, **stored)
+    fit = study.rounds.create(
+        number=1, state="finished", refitted=True, judgments=0, features="mine", **stored
+    )
+    placed = {
+        "round": fit,
+        "file": files.store_bytes(f"{study.folder}/placed.npz", MODEL.read_bytes()),
+    }
 
     price = {"fee": 50, "currency": "USD"}
     offer = {"service": "prolific", "minutes": 9, "returning": False, "paced": False, "places": 1}
@@ -53,7 +59,9 @@ def furnish(study, owner):
         "payments": Payment.objects.create(submission=submission, state="doubtful", **bonus).pk,
         "earlier": study.earlier.create(name="old.csv", state="failed").pk,
         "networks": study.networks.create(name="net", source="file", state="failed").pk,
-        "placements": study.placements.create(name="new", of_features=True, state="failed").pk,
+        "placements": study.placements.create(
+            name="new", of_features=True, state="finished", **placed
+        ).pk,
         "comparisons": study.comparisons.create(by="condition", state="failed").pk,
         "releases": study.releases.create(number=1, state="finished", file=model).number,
         "readings": ModelRun.objects.create(study=study, reader="model", readings=[]).reader,
