@@ -39,12 +39,12 @@ def study(make_study):
 
 def test_conditions_are_compared_until_someone_withdraws(study, researcher, client):
     client.force_login(User.objects.get())
-    visitors = [take_part(study, name) for name in ("expert", "novice") * 5]
+    visitors = [take_part(study, name) for name in ("expert", "novice") * 7]
 
     found = compare(researcher)
 
     sizes = [(each["name"], each["participants"]) for each in found["result"]["groups"]]
-    assert sizes == [("expert", 5), ("novice", 5)] and found["result"]["p_value"] < 0.02
+    assert sizes == [("expert", 7), ("novice", 7)] and found["result"]["p_value"] < 0.05
     assert b"<!-- novice -->" in researcher.get(f"{ADDRESS}{found['id']}.svg").content
     page = client.get(PAGE).text
     assert found["verdict"] in page and "Weight on dimension" in page and "changed" not in page

@@ -5,6 +5,7 @@ some directions were stretched and others shrunk. Under the null hypothesis a pa
 says nothing of where that pull points. So this is a score test, and no permutation needs a fit.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,9 @@ def pulls_of(
     Only the direction counts, so sloppy people and those with few answers are exchangeable with
     the others. The fit knows nothing of the groups.
     """
-    pooled = fit_ensemble(judgments.grouped_as(None), members=1, dimensions=dimensions, seed=seed)
+    # Given sessions, it could take one group's view alone and put the other down to guessing.
+    everyone = replace(judgments.grouped_as(None), session=np.full_like(judgments.session, PAD))
+    pooled = fit_ensemble(everyone, members=1, dimensions=dimensions, seed=seed)
     points, (ranked, shapes) = pooled.mean[0], ranked_options(judgments)
     first, second = (ends[:, : shapes[:, 0].max()] for ends in ranked)
     order = np.argsort(cells.of_judgment, kind="stable")

@@ -157,6 +157,15 @@ def test_sloppiness_is_no_other_view():
     assert np.median(chances) > 0.2 and min(chances) > 0.01
 
 
+def test_a_wholly_other_view_is_no_sloppiness():
+    for seed in range(4):
+        views = {"a": np.array([50, 0, 0]), "b": np.array([0, 50, 0])}
+        judgments = as_grouped(people(views, seed, sessions=7, trials=16), "skill")
+        cells = cells_of(judgments)
+
+        assert p_value(pulls_of(judgments, cells), cells, np.random.default_rng(0), 999) < 0.01
+
+
 def test_many_answers_of_two_people_a_side_prove_nothing():
     frame = people({"a": 1, "b": EXPERT}, sessions=10)
     judgments = as_grouped(frame.assign(participant=frame["session"] // 5), "skill")
