@@ -14,10 +14,10 @@ from scipy.special import softmax
 from similis.array_types import Doubles, Floats, Indexes
 from similis.embedding.definition.rules import ranked_options
 from similis.embedding.definition.spaces import BETA
-from similis.embedding.ensemble import fit_ensemble
+from similis.embedding.ensemble import MAX_GROUPS, fit_ensemble
 from similis.embedding.inference.member import reproducible
 from similis.errors import SimilisError
-from similis.judgments.arrays import PAD, Judgments
+from similis.judgments.arrays import PAD, Grouping, Judgments
 
 ALPHA, PERMUTATIONS = 0.05, 9999
 
@@ -59,8 +59,9 @@ def pulls_of(
     Only the direction counts, so sloppy people and those with few answers are exchangeable with
     the others. The fit knows nothing of the groups.
     """
-    # Given sessions, it could take one group's view alone and put the other down to guessing.
-    everyone = replace(judgments.grouped_as(None), session=np.full_like(judgments.session, PAD))
+    # Without weights for each, it could take one group's view and put the other's down to guessing.
+    each = Grouping("participant", tuple(map(str, range(min(len(cells.group), MAX_GROUPS)))))
+    everyone = replace(judgments, group=cells.of_judgment % MAX_GROUPS, grouping=each)
     pooled = fit_ensemble(everyone, members=1, dimensions=dimensions, seed=seed)
     points, (ranked, shapes) = pooled.mean[0], ranked_options(judgments)
     first, second = (ends[:, : shapes[:, 0].max()] for ends in ranked)

@@ -234,7 +234,7 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch):
 
 
 def test_simulate_gives_the_power_of_a_comparison():
-    small = ["simulate", "--images", 15, "--participants", 8, "--trials", 20, "--studies", 3]
+    small = ["simulate", "--images", 15, "--participants", 12, "--trials", 30, "--studies", 3]
 
     assert run(*small, "--weight", 2, "--weight", 0.3).startswith("Power 100% at p = 0.05")
     assert not run(*small, "--weight", 1).startswith("Power 100%")
