@@ -200,12 +200,13 @@ def test_the_processes_of_docker_compose_lose_nothing(tmp_path):
 
             for name in ("compute", "short"):
                 deployment.run(*COMPOSE["services"][name]["healthcheck"]["test"][2:])
-            copies = {path.name for path in tmp_path.glob("data/cache/renditions/*/*.jpg")}
+            copies = {path.name: path for path in tmp_path.glob("data/cache/renditions/*/*.jpg")}
             mirrored = deployment.url + next(iter(drill.mirror_of.values()))
-            fetched, copied = httpx.get(mirrored), httpx.get(mirrored)
+            copies[mirrored[-28:]].unlink()
+            fetched, copied = httpx.get(mirrored), httpx.get(mirrored.replace("/i/", "/copies/i/"))
             unknown = httpx.get(f"{mirrored[:-28]}{'0' * 24}.jpg")
 
-    assert copies == {address[-28:] for address in drill.mirror_of}
+    assert set(copies) == {address[-28:] for pair in drill.mirror_of.items() for address in pair}
     assert fetched.content == copied.content and copied.content.startswith(b"\xff\xd8")
     assert (copied.headers["Content-Type"], unknown.status_code) == ("image/jpeg", 404)
     assert not (tmp_path / "data/files").exists()
