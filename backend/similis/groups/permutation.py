@@ -61,7 +61,8 @@ def pulls_of(
     """
     # Without weights for each, it could take one group's view and put the other's down to guessing.
     each = Grouping("participant", tuple(map(str, range(min(len(cells.group), MAX_GROUPS)))))
-    everyone = replace(judgments, group=cells.of_judgment % MAX_GROUPS, grouping=each)
+    own = np.asarray(cells.of_judgment % MAX_GROUPS, dtype=np.int32)
+    everyone = replace(judgments, group=own, grouping=each)
     pooled = fit_ensemble(everyone, members=1, dimensions=dimensions, seed=seed)
     points, (ranked, shapes) = pooled.mean[0], ranked_options(judgments)
     first, second = (ends[:, : shapes[:, 0].max()] for ends in ranked)
