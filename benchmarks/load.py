@@ -1,6 +1,6 @@
 """Many participants at once on the 50,000-image study, while rounds run.
 
-    python -m benchmarks.load DATA_FOLDER LARGE_STUDY [--scaled] [--s3] [--participants 1000]
+    python -m benchmarks.load DATA LARGE_STUDY [--scaled] [--s3] [--participants N] [--runs N]
 
 All but 300 of the participants are at work when the clock starts. Those 300 arrive within ten
 seconds, which is the rush. From then on as many arrive and finish each second as would in a steady
@@ -222,6 +222,8 @@ if __name__ == "__main__":
     parser.add_argument("--s3", action="store_true", help="With images and models in a bucket.")
     parser.add_argument("--participants", type=int, default=1000)
     parser.add_argument("--seconds", type=float, default=40)
+    parser.add_argument("--runs", type=int, default=1, help="Crowds, one after another.")
     options = parser.parse_args()
     with large_deployment(options.data, options.built, options.scaled, options.s3) as served:
-        asyncio.run(run(served, options.participants, options.seconds))
+        for _ in range(options.runs):
+            asyncio.run(run(served, options.participants, options.seconds))

@@ -60,7 +60,8 @@ def usual():
         pearson, size = goal["pearson"].mean(), goal["judgments"].iloc[0] / 48
         auto, theirs = (judgments_to_reach(tables[s], pearson) / size for s in ("auto", "paper"))
         shares = f"{auto / 48:.0%} | {auto / theirs:.0%}"
-        print(f"| {name} | {pearson:.3f} | {auto:.1f} | {theirs:.1f} | {shares} |", flush=True)
+        row = f"| {name} | {pearson:.3f} | {auto:.1f} | {theirs:.1f} | {shares} |"
+        print(row.replace("nan%", "").replace("nan", "never"), flush=True)
         panels[TRUTHS[name]] = pd.concat(tables.values())
     curves_figure(panels).savefig(arguments.figures / "selection-curves.png")
 

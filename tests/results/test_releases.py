@@ -101,6 +101,9 @@ def test_it_holds_checked_files_and_true_counts_but_nothing_about_people(study, 
         ),
         "session_trials": {"10": 7},
         "catch_trials": {"2": 7},
+        "conditions": {},
+        "published": [],
+        "summaries": [],
     }
     methods = content["methods.txt"].decode()
     assert "The data hold 40 judgments from 5 sessions and 5 participants." in methods

@@ -179,8 +179,10 @@ class Model:
 
     @property
     def measured_dimensions(self) -> int:
-        """Along how many the stimuli differ by more than their positions are in doubt."""
-        measured = self.mean.var(axis=1) > np.square(self.sd).mean(axis=1)
+        """Along how many the stimuli differ by more than is in doubt, and by 1% of the variance."""
+        variances = self.mean.var(axis=1)
+        least = np.maximum(np.square(self.sd).mean(axis=1), variances.sum(axis=1)[:, None] / 100)
+        measured = variances > least
         return round(float(measured.sum(axis=1).mean()))
 
     @property
@@ -197,7 +199,7 @@ class Model:
     def shares(self) -> dict[str, float]:
         """What explains the positions: each source's share of their variance, largest first."""
         names = self.records[0].shares if self.records else ()
-        means = {name: np.mean([each.shares[name] for each in self.records]) for name in names}
+        means = {name: np.mean([r.shares.get(name, 0) for r in self.records]) for name in names}
         return {name: float(means[name]) for name in sorted(means, key=lambda name: -means[name])}
 
     @cached_property

@@ -1,7 +1,7 @@
 """A round's selection, split into parts that any number of workers can take in any order."""
 
 import itertools
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -62,7 +62,8 @@ class Plan:
     @classmethod
     def load(cls, file: File) -> Self:
         """Read what `save` wrote."""
-        arrays = read_arrays(file, "selection plan", [field.name for field in fields(cls)][:-1])
+        required = [field.name for field in fields(cls) if field.default is MISSING]
+        arrays = read_arrays(file, "selection plan", required)
         values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in arrays.items()}
         return cls(**values)
 
