@@ -62,7 +62,9 @@ def furnish(study, owner):
         "placements": study.placements.create(
             name="new", of_features=True, state="finished", **placed
         ).pk,
-        "comparisons": study.comparisons.create(by="condition", state="failed").pk,
+        "comparisons": study.comparisons.create(
+            by="condition", state="finished", figure="<svg/>"
+        ).pk,
         "releases": study.releases.create(number=1, state="finished", file=model).number,
         "readings": ModelRun.objects.create(study=study, reader="model", readings=[]).reader,
         "imports": Import.objects.create(owner=owner, slug=study.slug, study=study).pk,
