@@ -5,7 +5,6 @@ posterior draw. Outcomes that differ only in their last choice are summed in one
 draws, which takes one logarithm a draw for all of them.
 """
 
-import math
 from functools import cache
 from itertools import permutations
 
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from similis.embedding.inference.arithmetic import FAST_MATH, choice_probability, similarity
+from similis.embedding.inference.vectors import aligned_zeros
 from similis.judgments.arrays import MAX_REFERENCES
 from similis.kernels import kernel
 
@@ -44,7 +44,7 @@ def information_gain(
         How many references are ranked.
     """
     table, weighted_logs = (
-        _aligned((len(similarities) + 2, *similarities.shape[1:])) for _ in range(2)
+        aligned_zeros((len(similarities) + 2, *similarities.shape[1:])) for _ in range(2)
     )
     table[:-2], table[-2], table[-1] = similarities, 0, 1
     np.multiply(table, np.log(np.where(table > 0, table, 1)), out=weighted_logs)
@@ -83,14 +83,6 @@ def similarity_draws(
     for index in range(len(flat)):
         flat[index] = similarity(np.sqrt(flat[index]))
     return result
-
-
-def _aligned(shape: tuple[int, ...]) -> NDArray[np.float32]:
-    """An empty array that starts on a cache line, so that no SIMD load straddles two."""
-    size = math.prod(shape)
-    buffer = np.empty(size + 16, dtype=np.float32)
-    start = -buffer.ctypes.data % 64 // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)
 
 
 @cache

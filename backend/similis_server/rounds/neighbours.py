@@ -12,6 +12,7 @@ from similis_server.rounds.models import Round
 from similis_server.studies import files
 
 NEIGHBOURS = 8
+_MOST_KEPT = 200_000
 
 
 def map_of(fitted: Round) -> dict[str, object]:
@@ -53,6 +54,14 @@ def neighbours_of(fitted: Round, name: str) -> list[dict[str, object]]:
     ]
 
 
-@lru_cache(maxsize=1)
 def stored_model(name: str) -> Model:
+    """The latest one is kept, unless its draws would take a web process past its memory."""
+    model = _read(name)
+    if model.mean.size > _MOST_KEPT:
+        _read.cache_clear()
+    return model
+
+
+@lru_cache(maxsize=1)
+def _read(name: str) -> Model:
     return files.fetch(name, partial(Model.load, trials=False))

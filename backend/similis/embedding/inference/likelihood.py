@@ -12,7 +12,7 @@ from similis.embedding.definition.spaces import BETA
 from similis.embedding.inference.arithmetic import choice_probability, compiled, similarity
 from similis.embedding.inference.blocks import BLOCK, Blocks, Metrics
 from similis.embedding.inference.threads import thread_map
-from similis.embedding.inference.vectors import push_apart, squared_gap, to_vectors
+from similis.embedding.inference.vectors import aligned_zeros, push_apart, squared_gap, to_vectors
 from similis.judgments.arrays import MAX_REFERENCES
 
 # Where two points coincide, their distance has no gradient.
@@ -43,7 +43,7 @@ def gradients(points: Floats, sensitivity: Floats, blocks: Blocks) -> tuple[Floa
     padded = to_vectors(points)
 
     def run(share: Blocks) -> tuple[Floats, Floats]:
-        forces, slopes = np.zeros_like(padded), np.zeros_like(sensitivity)
+        forces, slopes = aligned_zeros(padded.shape), np.zeros_like(sensitivity)
         _add_gradients(padded, sensitivity, *share, forces, slopes, None, None, None)
         return forces, slopes
 
@@ -60,7 +60,7 @@ def grouped_gradients(
     starts = _starts_of(shares, metrics.group, squares)
 
     def run(index: int) -> tuple[Floats, Floats, Floats]:
-        forces, slopes, work = map(np.zeros_like, (padded, sensitivity, squares))
+        forces, slopes, work = (aligned_zeros(a.shape) for a in (padded, sensitivity, squares))
         by_group = starts[index], squares.ravel(), work.ravel()
         _add_gradients(padded, sensitivity, *shares[index], forces, slopes, *by_group)
         return forces, slopes, work

@@ -3,6 +3,7 @@
 Arrays are flat, contiguous float32, and positions in them are not checked.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,17 @@ def to_vectors(points: Floats) -> Floats:
     """(n, d) points with zero columns added until their width is 4, 8 or a multiple of 16."""
     count, dimensions = points.shape
     width = 4 if dimensions <= 4 else 8 if dimensions <= 8 else dimensions + -dimensions % 16
-    if width == dimensions:
-        return np.ascontiguousarray(points, dtype=np.float32)
-    padded = np.zeros((count, width), dtype=np.float32)
+    padded = aligned_zeros((count, width))
     padded[:, :dimensions] = points
     return padded
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    """Zeros that start on a cache line, so that no SIMD load or store straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 16, dtype=np.float32)
+    start = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, position: Any, size: int) -> Any:
