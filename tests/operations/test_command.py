@@ -1,6 +1,7 @@
 """The `similis` command as a researcher runs it."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -118,3 +119,28 @@ def test_behind_https_djangos_deployment_checks_pass(deployment):
     )
 
     assert "no issues" in done.stdout, done.stderr
+
+
+# As on a busy machine, a thread that has woken the event loop gets no further for a while.
+SLOW_TO_RETURN = """
+import asyncio, time
+wake = asyncio.BaseEventLoop.call_soon_threadsafe
+def slowly(*arguments, **options):
+    handle = wake(*arguments, **options)
+    for _ in range(500):
+        time.sleep(0.001)
+    return handle
+asyncio.BaseEventLoop.call_soon_threadsafe = slowly
+"""
+
+
+def test_a_web_process_stops_quietly_while_granian_is_still_in_python(deployment, tmp_path, capfd):
+    (tmp_path / "sitecustomize.py").write_text(SLOW_TO_RETURN)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    slow = Deployment(deployment.folder, PYTHONPATH=path)
+    slow.run("run", "migrate")
+
+    with slow.service("web", "--processes", "1") as web:
+        pass
+
+    assert (web.process.returncode, capfd.readouterr().err) == (0, "")

@@ -24,6 +24,10 @@ from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError, Scope
 from similis_server.wsgi import application as django
 
 # isort: split
+import atexit
+import threading
+import time
+
 from similis_server.core.web import mirror
 
 T = TypeVar("T")
@@ -195,6 +199,16 @@ def _environ(scope: Scope) -> dict[str, Any]:
     return environ
 
 
+def _let_granian_leave() -> None:
+    """Wait until no thread of Granian's is running Python.
+
+    The one that tells the event loop to stop can still be in that call when the process ends. If
+    it woke to an interpreter that is ending, it would abort the process with a Rust panic.
+    """
+    while sys._current_frames().keys() - {thread.ident for thread in threading.enumerate()}:
+        time.sleep(0.01)
+
+
 def prepare() -> Any:
     """Load what the first participant would otherwise wait for, and give the application."""
     _ = get_resolver().reverse_dict
@@ -202,4 +216,5 @@ def prepare() -> Any:
     gc.freeze()
     # A thread that computes, for an export say, holds up every other for this long at each query.
     sys.setswitchinterval(0.001)
+    atexit.register(_let_granian_leave)
     return application
