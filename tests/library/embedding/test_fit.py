@@ -130,8 +130,10 @@ def test_weights_are_relative(model, factor):
     np.testing.assert_array_equal(scaled.mean[0], model.mean[0])
 
 
-def test_copies_of_a_sessions_answers_add_no_certainty():
-    once = in_sessions(JUDGMENTS.subset(slice(300)))
+@pytest.mark.parametrize("sessions", [True, False])
+def test_copies_of_answers_add_no_certainty(sessions):
+    once = JUDGMENTS.subset(slice(300))
+    once = in_sessions(once) if sessions else once
 
     single, copied = (similis.fit(Judgments.concatenate([once] * k), 2, members=1) for k in (1, 5))
 

@@ -5,9 +5,12 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from similis.judgments.arrays import RANK, Judgments
+from similis.judgments.arrays import PAD, RANK, Judgments
 
 FOLDS = 20
+
+_FEWEST_COPIED = 20
+"""Fewer different rows could all stand an even number of times by accident."""
 
 
 def assign_folds(judgments: Judgments) -> NDArray[np.uint8]:
@@ -32,12 +35,18 @@ def trial_keys(judgments: Judgments) -> NDArray[np.uint64]:
 
 
 def copies(judgments: Judgments) -> NDArray[np.intp]:
-    """How many rows have each judgment's session, screen and answer; 1 if it has no session."""
-    keys = np.where(judgments.session < 0, -1 - np.arange(len(judgments)), judgments.session)
-    content = keys.astype(np.uint64)
+    """How many rows have each judgment's session, screen and answer.
+
+    Rows without a session may be different people's. They are copies only as far as every one of
+    them stands the same number of times, as in a file that was joined to itself.
+    """
+    content = judgments.session.clip(PAD).astype(np.uint64)
     for column in (judgments.query, *judgments.references.T, *judgments.choices.T):
         content = _mix(content) + column.astype(np.uint64)
     _, group, counts = np.unique(content, return_inverse=True, return_counts=True)
+    nameless = np.zeros(len(counts), dtype=bool)
+    nameless[group] = judgments.session < 0
+    counts[nameless] = np.gcd.reduce(counts[nameless]) if nameless.sum() >= _FEWEST_COPIED else 1
     return counts[group]
 
 
