@@ -3,6 +3,7 @@
 import io
 import json
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from similis_server.kinds.similarity import stimuli_of
 from similis_server.participation.trials import compose
 from similis_server.rounds.schedule import request_round
 from similis_server.studies.changes import change_study
+from tests.library.embedding.simulated import odd_one_out
 from tests.results.calls import STUDY, fetch, fetch_table, import_table
 from tests.results.test_releases import make_release
 from tests.server.visitors import Visitor
@@ -127,10 +129,13 @@ def test_a_simulated_crowd_teaches_rounds_the_truth_and_the_release_says_how(
     assert study.sessions.latest("pk").trials.filter(origin="active").exists()
     last = study.rounds.last()
     assert (last.state, last.error) == ("finished", "")
-    assert last.probe_loss < np.log(3) and last.forecast is not None
+    assert last.probe_loss is not None and last.forecast is not None
     model = similis.load(io.BytesIO(fetch(researcher, "model.npz")))
     truth = np.array([drawn[1][name] for name in model.stimuli])
     assert np.corrcoef(pdist(truth), pdist(model.mean[0]))[0, 1] > 0.6
+    # The study's dozen probe trials are too few to tell a model from chance.
+    fresh = replace(odd_one_out(truth, 1000), stimuli=model.stimuli)
+    assert similis.score(model, fresh)["log_loss"] < np.log(3) - 0.1
 
     charts = {chart["key"]: chart for chart in researcher.get(f"{STUDY}charts/").json()}
     assert charts["position-bias"]["x"] == ["1", "2", "3"]

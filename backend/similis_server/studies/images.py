@@ -20,9 +20,10 @@ def find_images(study: Study, wanted: str = "") -> QuerySet[Stimulus]:
     """By index, the images that have each of the words in their name or label."""
     found = study.stimuli.order_by("index")
     for word in plain_name(wanted.replace("\0", "")).split()[:_MOST_WORDS]:
-        # SQLite's `icontains` knows the cases of ASCII letters only.
-        pattern = re.escape(word)
-        found = found.filter(Q(name__iregex=pattern) | Q(label__iregex=pattern))
+        # SQLite, and PostgreSQL in some locales, know the cases of ASCII letters only.
+        cases = (map(re.escape, sorted({each, each.lower(), each.upper()})) for each in word)
+        pattern = "".join(f"(?:{'|'.join(each)})" for each in cases)
+        found = found.filter(Q(name__regex=pattern) | Q(label__regex=pattern))
     return found
 
 
