@@ -7,19 +7,17 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import pdist
 
 import similis
 from similis_cli.crowd import Crowd
 from tests.deployment import Deployment, wait_for
+from tests.library.embedding import simulated
 
 
 def agreement(api, truth):
     """Pearson correlation of the current model's similarities with the true ones."""
     model = similis.load(io.BytesIO(api.get("studies/loop/model.npz").content))
-    fitted = np.mean([np.exp(-10 * pdist(member)) for member in model.mean], axis=0)
-    true = np.exp(-10 * pdist([truth[name] for name in model.stimuli]))
-    return np.corrcoef(fitted, true)[0, 1]
+    return simulated.agreement(model, np.array([truth[name] for name in model.stimuli]))
 
 
 def test_simulated_participants_drive_rounds_towards_the_truth(tmp_path, drawn):
@@ -49,7 +47,7 @@ def test_simulated_participants_drive_rounds_towards_the_truth(tmp_path, drawn):
         server.send_signal(signal.SIGINT)
         assert server.wait() == 0
 
-    assert agreements[-1] > max(agreements[0], 0.85)
+    assert agreements[-1] > max(agreements[0], 0.93)
     assert (status["answers"], status["judgments"], len(table)) == (500, 460, 460)
     assert status["rounds"] >= 4
     assert {"random", "active", "probe"} <= set(table.origin)
