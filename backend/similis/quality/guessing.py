@@ -17,12 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, ndtr
 
+from similis.array_types import Doubles
 from similis.embedding.api import fit
 from similis.embedding.results.scoring import predictive_losses
 from similis.judgments.arrays import ODD_ONE_OUT, PAD, Judgments
 from similis.quality import MIN_SESSIONS
 
-Numbers = NDArray[np.float64]
 Sessions = NDArray[np.int32]
 
 FOLDS = 3
@@ -86,7 +86,7 @@ def sessions_at_chance(
     return [int(number) for number in np.setdiff1d(named, peers[evidence >= CONVINCING])]
 
 
-def chance_losses(judgments: Judgments) -> Numbers:
+def chance_losses(judgments: Judgments) -> Doubles:
     """The log of the number of ways in which each trial can be answered."""
     options = (judgments.references != PAD).sum(axis=1) + (judgments.rule == ODD_ONE_OUT)
     chosen = (judgments.choices != PAD).sum(axis=1)
@@ -94,7 +94,7 @@ def chance_losses(judgments: Judgments) -> Numbers:
 
 
 def _judge(
-    judgments: Judgments, suspects: Sessions, gains_of: Callable[[Judgments, Sessions], Numbers]
+    judgments: Judgments, suspects: Sessions, gains_of: Callable[[Judgments, Sessions], Doubles]
 ) -> Sessions:
     """The sessions that models of the unsuspected ones predict no better than chance."""
     known = judgments.session != PAD
@@ -115,7 +115,7 @@ def _judge(
 
 def _held_out_gains(
     judgments: Judgments, suspects: Sessions, dimensions: int | None, seed: int
-) -> Numbers:
+) -> Doubles:
     """Each judgment's evidence, under a model of the unsuspected sessions of the other folds.
 
     The models get no features, which would favour a script that compares pixels, and no sessions,
@@ -139,7 +139,7 @@ def _held_out_gains(
 
 
 def _verdicts(
-    gains: Numbers, session: NDArray[np.int64], suspected: NDArray[np.bool_]
+    gains: Doubles, session: NDArray[np.int64], suspected: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Which sessions are at chance, from each judgment's evidence and its session's index."""
     sizes, evidence = np.bincount(session), np.bincount(session, gains)

@@ -21,7 +21,6 @@ from similis_server.studies.models import Study
 
 logger = logging.getLogger(__name__)
 
-_ARRAYS = ["query", "references", "choices", "weight", "session", "rule"]
 _SESSIONS_AN_UPDATE = 900
 
 
@@ -63,8 +62,10 @@ def _judgments(study: Study, suspects: list[int]) -> Judgments:
     """Those that count and those of the suspects. Imported ones only train the models."""
     counted, origin = inputs.all_judgments(study)
     parts = [replace(counted, session=np.where(origin == ORIGIN, PAD, counted.session))]
-    for columns in answer_columns(study, [*_ARRAYS, "reason"], include_all=True, sessions=suspects):
-        theirs = Judgments(counted.stimuli, *(columns[name] for name in _ARRAYS))
+    for columns in answer_columns(
+        study, [*inputs.JUDGMENT_COLUMNS, "reason"], include_all=True, sessions=suspects
+    ):
+        theirs = Judgments(counted.stimuli, *(columns[name] for name in inputs.JUDGMENT_COLUMNS))
         parts.append(theirs.subset(np.array(columns["reason"]) == "at_chance"))
     return Judgments.concatenate(parts)
 

@@ -18,7 +18,7 @@ from similis_server.studies.earlier import models as earlier
 from similis_server.studies.earlier.rows import row_batches
 from similis_server.studies.models import Study
 
-_ARRAYS = ["query", "references", "choices", "weight", "session", "rule"]
+JUDGMENT_COLUMNS = ["query", "references", "choices", "weight", "session", "rule"]
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Snapshot:
 
 def judgment_batches(study: Study) -> tuple[tuple[str, ...], Iterator[Judgments]]:
     """The study's stimuli, and with flat memory its judgments that count, imported ones last."""
-    collected, imported = answer_columns(study, _ARRAYS), earlier.ready_files(study)
+    collected, imported = answer_columns(study, JUDGMENT_COLUMNS), earlier.ready_files(study)
     names = stimulus_names(study)
 
     def batches() -> Iterator[Judgments]:
         free_session = 0
         for columns in collected:
             free_session = columns["session"][-1] + 1
-            yield Judgments(names, *(columns[name] for name in _ARRAYS))
+            yield Judgments(names, *(columns[name] for name in JUDGMENT_COLUMNS))
         yield from _imported(imported, names, free_session)
 
     return names, batches()
